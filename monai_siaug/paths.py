@@ -1,0 +1,25 @@
+"""Where a workspace keeps things, relative to its root. Commands run from that root."""
+
+from pathlib import Path
+
+PARAMS = Path("params.yaml")
+BUNDLES = Path("bundles")
+
+DATA = Path("data")
+PHANTOMS = DATA / "phantoms"
+LISTING = DATA / "listing.parquet"
+STORE = DATA / "store"
+SPLITS = DATA / "splits"
+PREDICTIONS = DATA / "predictions"
+
+MODELS = Path("models")
+ENCODERS = MODELS / "encoders"
+CANDIDATES = MODELS / "candidates"
+CLASSIFIER = MODELS / "classifier"
+ONNX_IN_BUNDLE = Path("models/model.onnx")
+
+REPORTS = Path("reports")
+COHORT = REPORTS / "cohort.json"
+COMPARISON = REPORTS / "candidates.json"
+METRICS = REPORTS / "metrics.json"
+REPORT = REPORTS / "report.html"
