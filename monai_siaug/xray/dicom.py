@@ -1,0 +1,48 @@
+"""A DICOM image at the start of the grey pipeline."""
+
+import numpy as np
+from pydicom import Dataset
+
+from monai_siaug.xray import tags
+from monai_siaug.xray.colour import luma
+from monai_siaug.xray.dicom_file import DicomFile
+from monai_siaug.xray.errors import UnreadableImage
+from monai_siaug.xray.grey import Display, Lut, Window
+from monai_siaug.xray.grey_tags import display_of, read_lut, unit_lut
+from monai_siaug.xray.header import header_of
+from monai_siaug.xray.image import Xray, stored_xray
+from monai_siaug.xray.pixel_data import read_samples
+
+
+def load_dicom(file: DicomFile) -> Xray:
+    stored, layout = read_samples(file)
+    if layout.samples == 3:
+        stored = (
+            np.ascontiguousarray(stored[..., 0]) if layout.photometric.startswith("YBR") else luma(stored)
+        )
+    extremes = int(stored.min()), int(stored.max())
+    # Colour is ready for display: the grey pipeline's tags, if left over, do not apply to it.
+    if layout.samples == 3:
+        partial = layout.photometric.startswith("YBR_PARTIAL")
+        display = Display(
+            voi=(Window.between(16, 235) if partial else Window.between(0, 2**layout.bits - 1),)
+        )
+    elif layout.photometric == "PALETTE COLOR":
+        display = Display(voi=(_palette_brightness(file.dataset, np.array(extremes)),))
+    elif layout.photometric in ("MONOCHROME1", "MONOCHROME2") or tags.code(
+        file.dataset, "PresentationLUTShape"
+    ):
+        display = display_of(file.dataset, np.array(extremes))
+    else:
+        raise UnreadableImage("no valid Photometric Interpretation says whether bone is white or black")
+    return stored_xray(stored, extremes, display, header_of(file.dataset))
+
+
+def _palette_brightness(dataset: Dataset, stored: np.ndarray) -> Lut:
+    tables = [f"{colour}PaletteColorLookupTable" for colour in ("Red", "Green", "Blue")]
+    luts = [lut for name in tables if (lut := read_lut(dataset, f"{name}Descriptor", f"{name}Data", stored))]
+    if len(luts) < 3:
+        raise UnreadableImage("the colour palette is damaged or segmented")
+    colours = np.stack([lut.entries for lut in luts], axis=-1)
+    colours = np.rint(unit_lut(Lut(0, colours)).entries * 65535).astype(np.uint16)
+    return Lut(luts[0].first, luma(colours) / 65535)

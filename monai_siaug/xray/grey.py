@@ -1,0 +1,62 @@
+"""The operators of the DICOM grey pipeline (PS3.3 C.11), as functions of an array of values."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Rescale:
+    slope: float = 1
+    intercept: float = 0
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return values * self.slope + self.intercept
+
+
+@dataclass(frozen=True)
+class Window:
+    """C.11.2.1.2 and C.11.2.1.3, with an output from 0 to 1."""
+
+    center: float
+    width: float
+    function: str = "LINEAR"
+
+    @classmethod
+    def between(cls, black: float, white: float) -> "Window":
+        return cls((black + white) / 2, white - black, "LINEAR_EXACT")
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        if self.function == "SIGMOID":  # the standard's formula, in a form that cannot overflow
+            return (1 + np.tanh(2 * (values - self.center) / self.width)) / 2
+        center, width = self.center, self.width
+        if self.function != "LINEAR_EXACT":
+            center, width = center - 0.5, width - 1
+        if width == 0:
+            return (values > center).astype(float)
+        return np.clip((values - center) / width + 0.5, 0, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Lut:
+    """Inputs beyond either end take that end's entry."""
+
+    first: int
+    entries: np.ndarray
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return np.interp(values, self.first + np.arange(len(self.entries)), self.entries)
+
+
+@dataclass(frozen=True)
+class Display:
+    """How a file asks to be shown."""
+
+    modality: Rescale | Lut = Rescale()
+    voi: tuple[Lut | Window, ...] = ()  # alternatives, best first
+    presentation: Lut | None = None
+    inverse: bool = False
+    padding: tuple[float, float] | None = None  # lowest and highest stored value that is not picture
+
+
+AS_STORED = Display(voi=(Window.between(0, 255),))

@@ -1,0 +1,150 @@
+"""The Pixel Data element as an array of stored values (PS3.5 section 8)."""
+
+import io
+import struct
+from dataclasses import replace
+
+import imagecodecs
+import numpy as np
+from pydicom import uid
+from pydicom.encaps import generate_frames
+
+from monai_siaug.xray import tags
+from monai_siaug.xray.codestreams import Layout, decode_frame
+from monai_siaug.xray.dicom_file import DicomFile
+from monai_siaug.xray.errors import UnreadableImage
+from monai_siaug.xray.limits import check_bytes, check_pixels
+
+_ENCAPSULATED_UNCOMPRESSED = "1.2.840.10008.1.2.1.98"
+_ITEM = b"\xfe\xff\x00\xe0"
+
+
+def read_samples(file: DicomFile) -> tuple[np.ndarray, Layout]:
+    """Integers [rows, columns] or [rows, columns, 3], with unused bits cleared and the sign extended."""
+
+    def integer(keyword: str, default: int) -> int:
+        return int(tags.number(file.dataset, keyword, default))
+
+    allocated, frames = integer("BitsAllocated", 0), max(1, integer("NumberOfFrames", 1))
+    layout = Layout(
+        rows=integer("Rows", 0),
+        columns=integer("Columns", 0),
+        samples=integer("SamplesPerPixel", 1),
+        bits=min(integer("BitsStored", 0) or allocated, allocated),
+        signed=integer("PixelRepresentation", 0) == 1,
+        photometric=tags.code(file.dataset, "PhotometricInterpretation"),
+    )
+    check_pixels(layout.rows, layout.columns, frames)
+    if allocated not in (8, 16, 32) or layout.samples not in (1, 3):
+        raise UnreadableImage(f"unsupported pixels: {layout.samples} samples of {allocated} bits")
+    width = allocated // 8
+    check_bytes(layout.rows * layout.columns * layout.samples * width * frames)
+    high_bit = integer("HighBit", 0)
+    shift = high_bit + 1 - layout.bits if layout.bits <= high_bit < allocated else 0
+    planar = integer("PlanarConfiguration", 0) == 1
+
+    if file.pixel_length is not None:
+        samples = _arranged(_native_frame(file, layout, width, frames), layout, planar)
+    else:
+        frame = _encapsulated_frame(file, frames)
+        if file.syntax == uid.RLELossless:
+            samples = _run_length_decoded(frame, layout, width)
+        elif file.syntax == _ENCAPSULATED_UNCOMPRESSED:
+            samples = _arranged(
+                np.frombuffer(frame, f"<u{width}", _samples_per_frame(layout)), layout, planar
+            )
+        elif decoded := decode_frame(frame, layout):
+            (samples, layout), shift = decoded, 0
+        else:
+            name = file.syntax.name if file.syntax.keyword else "unknown"
+            raise UnreadableImage(f"the compressed data is damaged or unsupported (transfer syntax: {name})")
+    if layout.samples == 3:
+        layout = replace(layout, signed=False)
+    return _stored_bits(samples, layout, shift), layout
+
+
+def _truncated() -> UnreadableImage:
+    return UnreadableImage("the file is truncated: it ends inside the pixel data")
+
+
+def _check_identical(frames: list[bytes] | np.ndarray) -> None:
+    if any(memoryview(frame) != memoryview(frames[0]) for frame in frames[1:]):  # type: ignore[arg-type]
+        raise UnreadableImage(f"{len(frames)} different frames, so there is no single picture")
+
+
+def _samples_per_frame(layout: Layout) -> int:
+    shared_chroma = layout.samples == 3 and layout.photometric.endswith("_422")
+    return layout.rows * layout.columns * (2 if shared_chroma else layout.samples)
+
+
+def _native_frame(file: DicomFile, layout: Layout, width: int, frames: int) -> np.ndarray:
+    assert file.pixel_length is not None
+    frame_bytes = _samples_per_frame(layout) * width
+    if file.pixel_length < frames * frame_bytes:
+        raise _truncated()
+    check_bytes(file.pixel_length)
+    data = np.empty(file.pixel_length, np.uint8)
+    if file.stream.readinto(data) < len(data) // frame_bytes * frame_bytes:  # type: ignore[attr-defined]
+        raise _truncated()
+    if file.big_endian and (width > 1 or file.pixel_vr == "OW"):
+        data.view(f"u{max(width, 2)}").byteswap(inplace=True)
+    # Going by the length also finds frames that Number of Frames does not own up to.
+    stack = data[: len(data) // frame_bytes * frame_bytes].reshape(-1, frame_bytes)
+    _check_identical(stack)
+    return stack[0].view(f"<u{width}")
+
+
+def _arranged(flat: np.ndarray, layout: Layout, planar: bool) -> np.ndarray:
+    if layout.samples == 1:
+        return flat.reshape(layout.rows, layout.columns)
+    if layout.photometric.endswith("_422"):  # Y Y Cb Cr
+        return flat.reshape(-1, 4)[:, [0, 2, 3, 1, 2, 3]].reshape(layout.rows, layout.columns, 3)
+    if planar:
+        return np.moveaxis(flat.reshape(3, layout.rows, layout.columns), 0, -1)
+    return flat.reshape(layout.rows, layout.columns, 3)
+
+
+def _encapsulated_frame(file: DicomFile, frames: int) -> bytes:
+    start = file.stream.tell()
+    available = file.stream.seek(0, io.SEEK_END)
+    check_bytes(available - start)
+    file.stream.seek(start)
+    while (item := file.stream.read(8)).startswith(_ITEM):
+        if file.stream.seek(int.from_bytes(item[4:], "little"), io.SEEK_CUR) > available:
+            raise _truncated()
+    length = file.stream.tell() - len(item) - start
+    file.stream.seek(start)
+    found = list(generate_frames(file.stream.read(length), number_of_frames=frames))
+    if len(found) < frames:
+        raise _truncated()
+    _check_identical(found)
+    return found[0]
+
+
+def _run_length_decoded(frame: bytes, layout: Layout, width: int) -> np.ndarray:
+    """PS3.5 annex G: one PackBits segment for each byte of each sample, most significant first."""
+    count, *offsets = struct.unpack_from("<16I", frame)
+    if count != layout.samples * width:
+        raise UnreadableImage(f"the RLE data has {count} segments instead of {layout.samples * width}")
+    size = layout.rows * layout.columns
+    planes = np.empty((size, layout.samples, width), np.uint8)
+    ends = [*offsets[1:count], len(frame)]
+    for index, (start, end) in enumerate(zip(offsets, ends, strict=False)):
+        # The fixed buffer bounds the output; its spare room is for writers that pad each segment.
+        plane = imagecodecs.packbits_decode(frame[start:end], out=np.empty(size + 128, np.uint8))
+        if len(plane) < size:
+            raise _truncated()
+        planes[:, index // width, -1 - index % width] = plane[:size]
+    samples = planes.view(f"<u{width}").reshape(layout.rows, layout.columns, layout.samples)
+    return samples[..., 0] if layout.samples == 1 else samples
+
+
+def _stored_bits(samples: np.ndarray, layout: Layout, shift: int) -> np.ndarray:
+    """The bits around Bits Stored may hold an overlay or junk."""
+    unsigned = samples.view(f"u{samples.itemsize}")
+    spare = 8 * samples.itemsize - layout.bits
+    if not layout.signed and not shift and int(unsigned.max()) < 2**layout.bits:
+        return unsigned
+    topmost = (unsigned << (spare - shift)).view(f"{'i' if layout.signed else 'u'}{samples.itemsize}")
+    topmost >>= spare
+    return topmost
