@@ -12,7 +12,7 @@ import signal
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
@@ -50,7 +50,7 @@ def map_isolated(
     *,
     processes: int | None = None,
     timeout: float = 120,
-) -> Iterator[tuple[Item, Result | WorkerLost]]:
+) -> Generator[tuple[Item, Result | WorkerLost], None, None]:
     """Yield each item with its result, in any order. An exception in a worker is raised here.
 
     Each process calls `make_function` once, which is not timed. Linux forks, so that processes share what

@@ -1,0 +1,111 @@
+"""The `siaug-score` command: parsing and printing only."""
+
+import argparse
+import os
+import re
+import sys
+import traceback
+from collections.abc import Sequence
+
+from monai_siaug.errors import SiaugError
+
+DESCRIPTION = """\
+Score chest X-rays, one row for each file. Running it again scores only what is new or changed.
+For research only."""
+
+EPILOG = """\
+examples:
+  siaug-score models/classifier /mnt/xrays -o scores.csv
+  siaug-score model.onnx chest.dcm --heatmaps maps --embeddings features.npz
+  siaug-score classifier@prod /mnt/xrays --repo /srv/workspace --if-new-model continue
+  find /mnt/xrays -name '*.dcm' -print0 | siaug-score model.onnx - -o scores.jsonl
+  siaug-score model.onnx /mnt/archive --shard 2/8 -o scores-2.csv
+
+status of a row:
+  ok          probabilities and verdicts
+  unfamiliar  unlike the training images: probabilities, but no verdicts
+  skipped     not a frontal chest X-ray
+  failed      could not be read; the message says why
+
+exit code:
+  0 nothing failed in this run; 1 some files did; 2 could not run, or found no input"""
+
+
+def _shard(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"(\d+)/(\d+)", text)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form i/n, such as 2/8")
+    return int(match[1]), int(match[2])
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="siaug-score",
+        description=DESCRIPTION,
+        epilog=EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="an .onnx file, a bundle folder, classifier@prod or classifier@v1.2.0")
+    add("inputs", metavar="INPUT", nargs="+", help="a file, a folder, or - for a list on standard input")
+    add("-o", "--output", metavar="FILE", default="scores.csv", help=".csv or .jsonl (default: scores.csv)")
+    add("--heatmaps", metavar="DIR", help="write where the model saw each finding, one PNG for each X-ray")
+    add("--embeddings", metavar="FILE", help="write the features of each X-ray to this .npz file")
+    add(
+        "--if-new-model",
+        choices=["stop", "continue", "restart"],
+        default="stop",
+        help="when the output holds another model's scores: stop (default); continue, with the new model "
+        "for new files only; or restart, keeping the old scores under a dated name",
+    )
+    add("--repo", default=".", help="the workspace or Git address that holds classifier@... (default: .)")
+    add("--shard", metavar="I/N", type=_shard, default=(1, 1), help="score only part I of N, counting from 1")
+    add("--workers", metavar="N", type=_positive, help="processes (default: one for each usable core)")
+    add("--timeout", metavar="SECONDS", type=_positive, default=120, help="for one file (default: 120)")
+    return parser
+
+
+def _run(args: argparse.Namespace) -> int:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # read when NumPy loads; each core has a worker
+    from siaug_serving.batch import score_files
+    from siaug_serving.inputs import split_list
+    from siaug_serving.model import Model
+
+    inputs = [name for name in args.inputs if name != "-"]
+    for name in inputs:
+        if not os.path.lexists(name):
+            raise SiaugError(f"There is no file or folder {name!r}.")
+    if "-" in args.inputs:
+        inputs += split_list(sys.stdin.buffer.read())
+    summary = score_files(
+        Model(args.model, args.repo),
+        inputs,
+        args.output,
+        heatmaps=args.heatmaps,
+        embeddings=args.embeddings,
+        shard=args.shard,
+        if_new_model=args.if_new_model,
+        workers=args.workers,
+        timeout=args.timeout,
+    )
+    print(summary, file=sys.stderr)
+    return summary.exit_code
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _parser().parse_intermixed_args(argv)
+    try:
+        return _run(args)
+    except (SiaugError, OSError) as error:
+        print(f"siaug-score: {error}", file=sys.stderr)
+    except KeyboardInterrupt:
+        print("siaug-score: stopped. Run it again to continue.", file=sys.stderr)
+        return 130
+    except Exception:  # Python's own exit code, 1, would pass for "some files failed"
+        traceback.print_exc()
+    return 2
