@@ -1,0 +1,85 @@
+"""View policies: which augmentations a batch goes through, and on which branch."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from monai_siaug.augment import geometric, intensity
+from monai_siaug.params import Views
+
+RANDAUGMENT_DRAWS = 3
+LOCAL_AREA = (0.05, 0.14)
+LOCAL_SIDE = 96 / 224
+
+
+def augmentations(views: Views, size: int) -> dict[str, Callable[[Tensor], Tensor]]:
+    """Every augmentation by its name in params.yaml. RandAugment draws from them all."""
+    return {
+        "crop": lambda images: geometric.crop(images, views.crop_area, size),
+        "distort": lambda images: intensity.distort(images, views.distortion),
+        "rotate": geometric.rotate,
+        "cutout": geometric.cutout,
+        "blur": intensity.blur,
+        "noise": intensity.noise,
+        "sobel": intensity.sobel,
+        "thin_plate": geometric.thin_plate,
+        "motion_blur": intensity.motion_blur,
+        "jigsaw": geometric.jigsaw,
+        "plasma": intensity.plasma,
+    }
+
+
+def augment(images: Tensor, views: Views) -> Tensor:
+    size = views.size or images.shape[-1]
+    named = augmentations(views, size)
+    for name in views.augmentations:
+        if name == "randaugment":
+            images = randaugment(geometric.resize(images, size), list(named.values()))
+        else:
+            images = named[name](images)
+    return geometric.resize(images, size)
+
+
+def randaugment(images: Tensor, choices: list[Callable[[Tensor], Tensor]]) -> Tensor:
+    for _ in range(RANDAUGMENT_DRAWS):
+        # Drawn on the host, which has to know how many images each augmentation gets.
+        drawn, order = torch.randint(len(choices), (len(images),)).sort(stable=True)
+        moves = torch.stack([order, order.argsort()]).to(images.device, non_blocking=True)
+        groups = images[moves[0]].split(drawn.bincount(minlength=len(choices)).tolist())
+        changed = [choice(group) for choice, group in zip(choices, groups, strict=True) if len(group)]
+        images = torch.cat(changed)[moves[1]]
+    return images
+
+
+@dataclass(frozen=True)
+class SiameseViews:
+    """Two views of each image, and DINO's small local ones if asked for."""
+
+    views: Views
+    local_crops: int = 0
+
+    def __call__(self, images: Tensor, _targets: Tensor) -> tuple[Tensor, ...]:
+        first = augment(images, self.views)
+        size = first.shape[-1]
+        second = augment(images, self.views) if self.views.branches == "both" else geometric.resize(images, size)
+        small = self.views.model_copy(update={"crop_area": LOCAL_AREA, "size": round(size * LOCAL_SIDE)})
+        return first, second, *(augment(images, small) for _ in range(self.local_crops))
+
+
+@dataclass(frozen=True)
+class LabelledViews:
+    """Changes mild enough to keep a finding in the picture, or none, as in the paper."""
+
+    enabled: bool
+    size: int | None = None
+    crop_area: tuple[float, float] = (0.6, 1.0)
+    degrees: float = 10
+    distortion: float = 0.3
+
+    def __call__(self, images: Tensor, targets: Tensor) -> tuple[Tensor, ...]:
+        if self.enabled:
+            images = geometric.crop(images, self.crop_area, self.size or images.shape[-1], self.degrees)
+            images = intensity.distort(images, self.distortion)
+        return images, targets

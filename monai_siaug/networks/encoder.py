@@ -1,0 +1,65 @@
+"""The one-channel ResNet that every job shares, with its input normalisation."""
+
+import torch
+from monai.networks.nets import ResNet
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+ARCHITECTURES = {"resnet18": ("basic", [2, 2, 2, 2]), "resnet50": ("bottleneck", [3, 4, 6, 3])}
+
+
+class Encoder(nn.Module):
+    """Pictures from 0 to 1, [n, 1, rows, columns], to features [n, width]."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, name: str, input_size: int | None = None) -> None:
+        super().__init__()
+        block, depths = ARCHITECTURES[name]
+        self.name = name
+        self.input_size = input_size
+        self.resnet = ResNet(
+            block,
+            depths,
+            [64, 128, 256, 512],
+            spatial_dims=2,
+            n_input_channels=1,
+            conv1_t_stride=2,
+            feed_forward=False,
+            bias_downsample=False,
+        )
+        self.width = self.resnet.in_planes
+        self.register_buffer("mean", torch.tensor(0.5))
+        self.register_buffer("deviation", torch.tensor(0.25))
+        for stage in (self.resnet.layer1, self.resnet.layer2, self.resnet.layer3, self.resnet.layer4):
+            for residual in stage:
+                # Each block starts as the identity, which steadies training from random weights.
+                nn.init.zeros_(residual.get_submodule("bn2" if block == "basic" else "bn3").get_parameter("weight"))
+
+    def stages(self, image: Tensor) -> tuple[Tensor, Tensor]:
+        """The feature maps of the third and fourth stages."""
+        if self.input_size and image.shape[-1] != self.input_size:
+            image = F.interpolate(image, self.input_size, mode="bilinear")
+        image = (image - self.mean) / self.deviation
+        net = self.resnet
+        foldable = image.is_cuda and image.shape[-1] % 2 == image.shape[-2] % 2 == 0
+        stem = folded_stem(image, net.conv1.weight) if foldable else net.conv1(image)
+        third = net.layer3(net.layer2(net.layer1(net.maxpool(net.act(net.bn1(stem))))))
+        return third, net.layer4(third)
+
+    def forward(self, image: Tensor) -> Tensor:
+        return self.stages(image)[1].mean((2, 3), dtype=torch.float32)
+
+
+def folded_stem(image: Tensor, weight: Tensor) -> Tensor:
+    """The 7 x 7 stride-2 convolution as a 4 x 4 one over 2 x 2 blocks of pixels.
+
+    It is the same function, but tensor cores need eight input channels and an X-ray has one.
+    """
+
+    def fold(planes: Tensor) -> Tensor:
+        folded = F.pad(F.pixel_unshuffle(planes, 2), (0, 0, 0, 0, 0, 4))
+        return folded.contiguous(memory_format=torch.channels_last)
+
+    return F.conv2d(fold(F.pad(image, (4, 2, 4, 2))), fold(F.pad(weight, (1, 0, 1, 0))))
