@@ -1,6 +1,7 @@
 """The schema of params.yaml, checked before any work starts."""
 
 import difflib
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -54,6 +55,8 @@ class DataSet(Section):
     images: Path
     labels: Path | None = None
     balanced: bool = False
+    test_from: date | None = None
+    max_unreadable: Unit = 0.1
 
 
 class Data(Section):
@@ -91,7 +94,7 @@ class Split(Section):
 
 
 class Model(Section):
-    encoder: Literal["resnet18", "resnet50"] = "resnet50"
+    encoder: Literal["resnet18", "resnet50"] = "resnet18"
     imagenet_weights: Path | None = None
 
 
@@ -114,6 +117,7 @@ class Pretrain(Section):
     start: Literal["random", "imagenet"] = "imagenet"
     epochs: Count = 100
     batch_size: Annotated[Count, Field(ge=2)] = 256
+    optimiser: Literal["published", "adamw"] = "published"
     learning_rate: Positive | None = None
     views: Views = Views()
 
@@ -125,7 +129,7 @@ class Probe(Section):
 
 class Finetune(Section):
     recipe: Literal["adamw", "paper"] = "adamw"
-    epochs: Count = 15
+    epochs: Count | Literal["auto"] = "auto"
     batch_size: Annotated[Count, Field(ge=2)] = 64
     learning_rate: Positive | None = None
     input_size: Side | None = None
