@@ -40,7 +40,7 @@ def score_files(
     if embeddings_file and embeddings_file.suffix != ".npz":
         raise SiaugError(f"Embeddings are written for NumPy: end the name {embeddings} in .npz.")
     rows = RowFormat(output_file, model.info.labels, model.identity)
-    names = [inputs] if isinstance(inputs, str | Path) else list(inputs)
+    names: list[str | Path] = [inputs] if isinstance(inputs, str | Path) else list(inputs)
     listing = _list_inputs(names, files_written(output_file, embeddings_file), shard)
     job = Job(model, bool(embeddings), Path(heatmaps).resolve() if heatmaps else None)
 
