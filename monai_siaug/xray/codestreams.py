@@ -13,6 +13,7 @@ _END = b"\xff\xd9"  # cannot occur inside the coded data of any of these formats
 _JPEG = b"\xff\xd8"
 _JPEG_2000 = b"\xff\x4f\xff\x51"
 _JP2_BOX = b"\x00\x00\x00\x0cjP  "
+_JPEG_XL = (b"\xff\x0a", b"\x00\x00\x00\x0cJXL ")
 _START_OF_SCAN, _JFIF, _LOSSLESS, _JPEG_LS = 0xDA, 0xE0, 0xC3, 0xF7
 _START_OF_FRAME = {*range(0xC0, 0xD0), _JPEG_LS} - {0xC4, 0xC8, 0xCC}
 
@@ -25,6 +26,7 @@ class Layout:
     columns: int
     samples: int
     bits: int
+    shift: int  # unused bits below the stored ones
     signed: bool
     photometric: str
 
@@ -43,6 +45,8 @@ def decode_frame(stream: bytes, layout: Layout) -> tuple[np.ndarray, Layout] | N
         return _decode_jpeg(stream, layout)
     if stream.startswith((_JPEG_2000, _JP2_BOX)):
         return _decode_jpeg_2000(stream[stream.index(_JPEG_2000) :], layout)
+    if stream.startswith(_JPEG_XL):
+        return _decode_jpeg_xl(stream, layout)
     return None
 
 
@@ -90,6 +94,8 @@ def _decode_jpeg(stream: bytes, layout: Layout) -> tuple[np.ndarray, Layout]:
     lossy = process not in (_LOSSLESS, _JPEG_LS)
     # Lossy coding can overshoot Bits Stored, and masking would turn those white pixels black.
     layout = replace(layout, bits=bits if lossy and not layout.signed else min(bits, layout.bits))
+    if bits < layout.bits + layout.shift:
+        layout = replace(layout, shift=0)
     if process == _JPEG_LS:
         decoded = imagecodecs.jpegls_decode(stream)
         planar = decoded.shape[:2] != (layout.rows, layout.columns)
@@ -114,4 +120,13 @@ def _decode_jpeg_2000(stream: bytes, layout: Layout) -> tuple[np.ndarray, Layout
         bits = min(bits, layout.bits)
     # The decoder undoes these two colour transforms.
     photometric = "RGB" if layout.photometric in ("YBR_ICT", "YBR_RCT") else layout.photometric
-    return imagecodecs.jpeg2k_decode(stream), replace(layout, bits=bits, photometric=photometric)
+    return imagecodecs.jpeg2k_decode(stream), replace(layout, bits=bits, shift=0, photometric=photometric)
+
+
+def _decode_jpeg_xl(stream: bytes, layout: Layout) -> tuple[np.ndarray, Layout]:
+    """The decoder refuses a stream that does not fit the array, before it decodes any pixel."""
+    shape = (layout.rows, layout.columns, 3) if layout.samples == 3 else (layout.rows, layout.columns)
+    decoded = imagecodecs.jpegxl_decode(
+        stream, out=np.empty(shape, np.uint16 if layout.bits > 8 else np.uint8)
+    )
+    return decoded, replace(layout, shift=0, photometric="RGB" if layout.samples == 3 else layout.photometric)

@@ -8,7 +8,7 @@ from monai_siaug.xray.colour import luma
 from monai_siaug.xray.dicom_file import DicomFile
 from monai_siaug.xray.errors import UnreadableImage
 from monai_siaug.xray.grey import Display, Lut, Window
-from monai_siaug.xray.grey_tags import display_of, read_lut, unit_lut
+from monai_siaug.xray.grey_tags import display_of, read_lut
 from monai_siaug.xray.header import header_of
 from monai_siaug.xray.image import Xray, stored_xray
 from monai_siaug.xray.pixel_data import read_samples
@@ -44,5 +44,5 @@ def _palette_brightness(dataset: Dataset, stored: np.ndarray) -> Lut:
     if len(luts) < 3:
         raise UnreadableImage("the colour palette is damaged or segmented")
     colours = np.stack([lut.entries for lut in luts], axis=-1)
-    colours = np.rint(unit_lut(Lut(0, colours)).entries * 65535).astype(np.uint16)
+    colours = np.rint(Lut(0, colours, luts[0].bits).unit().entries * 65535).astype(np.uint16)
     return Lut(luts[0].first, luma(colours) / 65535)

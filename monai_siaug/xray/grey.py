@@ -43,9 +43,16 @@ class Lut:
 
     first: int
     entries: np.ndarray
+    bits: int = 16
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         return np.interp(values, self.first + np.arange(len(self.entries)), self.entries)
+
+    def unit(self) -> "Lut":
+        """Scaled to 0..1. Entries that overflow the declared range, or fit in a quarter of it, win."""
+        used = int(self.entries.max()).bit_length()
+        bits = self.bits if used <= self.bits <= used + 1 else used
+        return Lut(self.first, self.entries / (2 ** max(8, bits) - 1))
 
 
 @dataclass(frozen=True)

@@ -42,13 +42,7 @@ def read_lut(dataset: Dataset, descriptor: str, data: str, inputs: np.ndarray) -
     # Implicit VR does not say whether `first` is signed, and explicit VR is often wrong about it.
     if first >= _WORD // 2 and first + count / 2 - inputs.mean() > _WORD / 2:
         first -= _WORD
-    return Lut(first, content[:count].astype(float))
-
-
-def unit_lut(lut: Lut) -> Lut:
-    """Scaled to 0..1 by the depth that the entries use: descriptors often overstate it."""
-    bits = max(8, int(lut.entries.max()).bit_length())
-    return Lut(lut.first, lut.entries / (2**bits - 1))
+    return Lut(first, content[:count].astype(float), min(int(described[2]), 16))
 
 
 def _words(dataset: Dataset, keyword: str) -> np.ndarray:
@@ -62,7 +56,7 @@ def _words(dataset: Dataset, keyword: str) -> np.ndarray:
 
 def _unit_luts(dataset: Dataset, keyword: str, inputs: np.ndarray) -> list[Lut]:
     luts = (read_lut(item, "LUTDescriptor", "LUTData", inputs) for item in tags.items(dataset, keyword))
-    return [unit_lut(lut) for lut in luts if lut]
+    return [lut.unit() for lut in luts if lut]
 
 
 def _modality(dataset: Dataset, stored: np.ndarray) -> Rescale | Lut:

@@ -2,6 +2,7 @@
 
 import io
 import struct
+import zlib
 from dataclasses import replace
 
 import imagecodecs
@@ -16,6 +17,7 @@ from monai_siaug.xray.errors import UnreadableImage
 from monai_siaug.xray.limits import check_bytes, check_pixels
 
 _ENCAPSULATED_UNCOMPRESSED = "1.2.840.10008.1.2.1.98"
+_DEFLATED_FRAMES = "1.2.840.10008.1.2.8.1"
 _ITEM = b"\xfe\xff\x00\xe0"
 
 
@@ -26,11 +28,13 @@ def read_samples(file: DicomFile) -> tuple[np.ndarray, Layout]:
         return int(tags.number(file.dataset, keyword, default))
 
     allocated, frames = integer("BitsAllocated", 0), max(1, integer("NumberOfFrames", 1))
+    bits, high_bit = min(integer("BitsStored", 0) or allocated, allocated), integer("HighBit", 0)
     layout = Layout(
         rows=integer("Rows", 0),
         columns=integer("Columns", 0),
         samples=integer("SamplesPerPixel", 1),
-        bits=min(integer("BitsStored", 0) or allocated, allocated),
+        bits=bits,
+        shift=high_bit + 1 - bits if bits <= high_bit < allocated else 0,
         signed=integer("PixelRepresentation", 0) == 1,
         photometric=tags.code(file.dataset, "PhotometricInterpretation"),
     )
@@ -39,37 +43,39 @@ def read_samples(file: DicomFile) -> tuple[np.ndarray, Layout]:
         raise UnreadableImage(f"unsupported pixels: {layout.samples} samples of {allocated} bits")
     width = allocated // 8
     check_bytes(layout.rows * layout.columns * layout.samples * width * frames)
-    high_bit = integer("HighBit", 0)
-    shift = high_bit + 1 - layout.bits if layout.bits <= high_bit < allocated else 0
     planar = integer("PlanarConfiguration", 0) == 1
 
     if file.pixel_length is not None:
         samples = _arranged(_native_frame(file, layout, width, frames), layout, planar)
     else:
-        frame = _encapsulated_frame(file, frames)
-        if file.syntax == uid.RLELossless:
-            samples = _run_length_decoded(frame, layout, width)
-        elif file.syntax == _ENCAPSULATED_UNCOMPRESSED:
-            samples = _arranged(
-                np.frombuffer(frame, f"<u{width}", _samples_per_frame(layout)), layout, planar
-            )
-        elif decoded := decode_frame(frame, layout):
-            (samples, layout), shift = decoded, 0
-        else:
-            name = file.syntax.name if file.syntax.keyword else "unknown"
-            raise UnreadableImage(f"the compressed data is damaged or unsupported (transfer syntax: {name})")
+        samples, layout = _decoded(_encapsulated_frame(file, frames), file.syntax, layout, width, planar)
     if layout.samples == 3:
         layout = replace(layout, signed=False)
-    return _stored_bits(samples, layout, shift), layout
+    return _stored_bits(samples, layout), layout
+
+
+def _decoded(
+    frame: bytes, syntax: uid.UID, layout: Layout, width: int, planar: bool
+) -> tuple[np.ndarray, Layout]:
+    if syntax == uid.RLELossless:
+        return _run_length_decoded(frame, layout, width), layout
+    if syntax in (_ENCAPSULATED_UNCOMPRESSED, _DEFLATED_FRAMES):
+        count = _samples_per_frame(layout)
+        if syntax == _DEFLATED_FRAMES:
+            frame = zlib.decompressobj(-zlib.MAX_WBITS).decompress(frame, max_length=count * width)
+        return _arranged(np.frombuffer(frame, f"<u{width}", count), layout, planar), layout
+    if decoded := decode_frame(frame, layout):
+        return decoded
+    name = syntax.name if syntax.keyword else "unknown"
+    raise UnreadableImage(f"the compressed data is damaged or unsupported (transfer syntax: {name})")
 
 
 def _truncated() -> UnreadableImage:
     return UnreadableImage("the file is truncated: it ends inside the pixel data")
 
 
-def _check_identical(frames: list[bytes] | np.ndarray) -> None:
-    if any(memoryview(frame) != memoryview(frames[0]) for frame in frames[1:]):  # type: ignore[arg-type]
-        raise UnreadableImage(f"{len(frames)} different frames, so there is no single picture")
+def _several_frames(count: int) -> UnreadableImage:
+    return UnreadableImage(f"{count} different frames, so there is no single picture")
 
 
 def _samples_per_frame(layout: Layout) -> int:
@@ -90,7 +96,8 @@ def _native_frame(file: DicomFile, layout: Layout, width: int, frames: int) -> n
         data.view(f"u{max(width, 2)}").byteswap(inplace=True)
     # Going by the length also finds frames that Number of Frames does not own up to.
     stack = data[: len(data) // frame_bytes * frame_bytes].reshape(-1, frame_bytes)
-    _check_identical(stack)
+    if (stack[1:] != stack[0]).any():
+        raise _several_frames(len(stack))
     return stack[0].view(f"<u{width}")
 
 
@@ -117,7 +124,8 @@ def _encapsulated_frame(file: DicomFile, frames: int) -> bytes:
     found = list(generate_frames(file.stream.read(length), number_of_frames=frames))
     if len(found) < frames:
         raise _truncated()
-    _check_identical(found)
+    if any(frame != found[0] for frame in found[1:]):
+        raise _several_frames(len(found))
     return found[0]
 
 
@@ -139,12 +147,12 @@ def _run_length_decoded(frame: bytes, layout: Layout, width: int) -> np.ndarray:
     return samples[..., 0] if layout.samples == 1 else samples
 
 
-def _stored_bits(samples: np.ndarray, layout: Layout, shift: int) -> np.ndarray:
+def _stored_bits(samples: np.ndarray, layout: Layout) -> np.ndarray:
     """The bits around Bits Stored may hold an overlay or junk."""
     unsigned = samples.view(f"u{samples.itemsize}")
-    spare = 8 * samples.itemsize - layout.bits
-    if not layout.signed and not shift and int(unsigned.max()) < 2**layout.bits:
+    in_low_bits = int(unsigned.max()) < 2**layout.bits  # then a High Bit above them is a slip
+    if in_low_bits and not layout.signed:
         return unsigned
-    topmost = (unsigned << (spare - shift)).view(f"{'i' if layout.signed else 'u'}{samples.itemsize}")
-    topmost >>= spare
-    return topmost
+    spare = 8 * samples.itemsize - layout.bits
+    topmost = unsigned << (spare if in_low_bits else spare - layout.shift)
+    return topmost.view(f"{'i' if layout.signed else 'u'}{samples.itemsize}") >> spare

@@ -40,11 +40,18 @@ def load_png_or_jpeg(stream: BinaryIO, kind: str) -> Xray:
         stored, display = _eight_bits(image), AS_STORED
     if kind == "JPEG":
         check_jpeg_is_whole(data, stored)
-    # Pillow's PNG class would decode every pixel again to look for EXIF data behind them.
-    exif = image.getexif() if b"eXIf" in data else Image.Image.getexif(image)
-    transpose, down, across = _UPRIGHT.get(exif.get(ExifTags.Base.Orientation, 1), (False, 1, 1))
+    transpose, down, across = _UPRIGHT.get(_orientation(image, data), (False, 1, 1))
     stored = np.ascontiguousarray((stored.T if transpose else stored)[::down, ::across])
     return stored_xray(stored, (int(stored.min()), int(stored.max())), display, Header())
+
+
+def _orientation(image: Image.Image, data: bytes) -> int:
+    try:
+        # Pillow's PNG class would decode every pixel again to look for EXIF data behind them.
+        exif = image.getexif() if b"eXIf" in data else Image.Image.getexif(image)
+    except SyntaxError:  # damaged EXIF data; viewers show the picture as it is stored
+        return 1
+    return exif.get(ExifTags.Base.Orientation, 1)
 
 
 def _eight_bits(image: Image.Image) -> np.ndarray:
