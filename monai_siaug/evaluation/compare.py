@@ -15,22 +15,19 @@ from monai_siaug.metrics import require_support, selection_auroc, summary
 from monai_siaug.networks.weights import load_classifier
 from monai_siaug.params import Params
 from monai_siaug.training.distributed import is_writer
+from monai_siaug.training.hardware import Hardware
 from monai_siaug.training.inference import predict
 
 
-def _is_baseline(candidate: str) -> bool:
-    return candidate.startswith("baseline-")
-
-
-def _logits(candidate: str, cohorts: dict[str, Cohort]) -> dict[str, np.ndarray]:
+def _logits(candidate: str, cohorts: dict[str, Cohort], hardware: Hardware) -> dict[str, np.ndarray]:
     file = paths.CANDIDATES / candidate / "model.pt"
     if not file.is_file():
         raise SiaugError(f"There is no {file}. Run `dvc repro` to train it.")
     classifier = load_classifier(file)
-    if list(classifier.labels) != cohorts["validation"].labels:
+    if "validation" in cohorts and list(classifier.labels) != cohorts["validation"].labels:
         raise SiaugError(f"{file} was trained on other labels than the splits hold. Run `dvc repro`.")
-    logits = {part: predict(classifier, cohort) for part, cohort in cohorts.items()}
-    if not np.isfinite(logits["validation"]).all():
+    logits = {part: predict(classifier, cohort, hardware) for part, cohort in cohorts.items()}
+    if not all(np.isfinite(scores).all() for scores in logits.values()):
         raise SiaugError(f"{candidate} gives scores that are not numbers. Lower its learning_rate.")
     return logits
 
@@ -44,31 +41,32 @@ def compare(params: Params) -> None:
     internal = {"validation": load_cohort("validation"), "test": load_cohort("test")}
     validation = internal["validation"]
     require_support(validation.targets, validation.table["patient"])
-    external = {part_name("all", site): load_cohort("all", site) for site in external_sites(paths.DATA)}
 
-    merit: dict[str, float] = {}
-    figures = {}
-    baseline = None
-    for candidate in params.candidates():
-        logits = _logits(candidate, internal)
-        merit[candidate] = selection_auroc(
-            validation.targets, logits["validation"], validation.table["patient"]
-        )
-        figures[candidate] = {part: _figures(cohort, logits[part]) for part, cohort in internal.items()}
-        cohorts = internal
-        if _is_baseline(candidate) and (baseline is None or merit[candidate] > merit[baseline]):
-            # Only the best baseline is compared at other sites; the exported file speaks for the winner.
-            baseline, cohorts = candidate, internal | external
-            classifier = load_classifier(paths.CANDIDATES / candidate / "model.pt")
-            logits |= {part: predict(classifier, cohort) for part, cohort in external.items()}
-        if is_writer():
-            parts = {part: (cohort.fingerprint(), logits[part]) for part, cohort in cohorts.items()}
-            save_predictions(candidate, validation.labels, parts)
-
+    hardware = Hardware(params.runtime)
+    logits = {candidate: _logits(candidate, internal, hardware) for candidate in params.candidates()}
+    merit = {
+        candidate: selection_auroc(validation.targets, scores["validation"], validation.table["patient"])
+        for candidate, scores in logits.items()
+    }
     winner = max(merit, key=merit.__getitem__)
-    if is_writer():
-        comparison = {"format": FORMAT, "winner": winner, "baseline": baseline, "candidates": figures}
-        with replacing(paths.COMPARISON) as scratch:
-            scratch.write_text(json.dumps(comparison, indent=2, allow_nan=False) + "\n", encoding="utf-8")
-        for candidate, auroc in merit.items():
-            print(f"{candidate:<22}validation AUROC {auroc:.3f}{'  <- winner' * (candidate == winner)}")
+    baseline = max(
+        (name for name in merit if name.startswith("baseline-")), key=merit.__getitem__, default=None
+    )
+    external = {part_name("all", site): load_cohort("all", site) for site in external_sites()}
+    if external and baseline and baseline != winner:
+        # The exported file speaks for the winner at other sites, so only its rival is needed there.
+        logits[baseline] |= _logits(baseline, external, hardware)
+    if not is_writer():
+        return
+
+    fingerprints = {part: cohort.fingerprint() for part, cohort in (internal | external).items()}
+    figures = {}
+    for candidate, scores in logits.items():
+        save_predictions(candidate, {part: (fingerprints[part], scores[part]) for part in scores})
+        figures[candidate] = {part: _figures(cohort, scores[part]) for part, cohort in internal.items()}
+        print(
+            f"{candidate:<22}validation AUROC {merit[candidate]:.3f}{'  <- winner' * (candidate == winner)}"
+        )
+    comparison = {"format": FORMAT, "winner": winner, "baseline": baseline, "candidates": figures}
+    with replacing(paths.COMPARISON) as scratch:
+        scratch.write_text(json.dumps(comparison, indent=2, allow_nan=False) + "\n", encoding="utf-8")

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from monai_siaug.metrics import Ranking, number, patient_numbers, patients_with, ratio, require_support
+from monai_siaug.metrics import Ranking, patient_numbers, patients_with, ratio, require_support
 
 TAIL = 0.025
 BLOCK = 64  # resamples scored together: enough to fill vector units, few enough to stay in cache
@@ -17,9 +17,6 @@ class Interval(NamedTuple):
     value: float
     low: float
     high: float
-
-    def to_json(self) -> dict[str, float | None]:
-        return {name: number(end) for name, end in self._asdict().items()}
 
 
 def interval(draws: np.ndarray) -> Interval:

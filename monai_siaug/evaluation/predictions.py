@@ -19,9 +19,9 @@ def _file(candidate: str) -> Path:
     return paths.PREDICTIONS / f"{candidate}.npz"
 
 
-def save_predictions(candidate: str, labels: list[str], parts: dict[str, tuple[str, np.ndarray]]) -> None:
+def save_predictions(candidate: str, parts: dict[str, tuple[str, np.ndarray]]) -> None:
     """`parts` maps a part's name to its cohort's fingerprint and the logits on it."""
-    arrays = {"format": np.array(FORMAT), "labels": np.array(labels)}
+    arrays = {"format": np.array(FORMAT)}
     for part, (fingerprint, logits) in parts.items():
         arrays |= {part: logits, f"{part}.fingerprint": np.array(fingerprint)}
     with replacing(_file(candidate)) as scratch:

@@ -1,0 +1,55 @@
+"""The report's plots, each as its title and inline SVG."""
+
+from pathlib import Path
+
+import pandas as pd
+from markupsafe import Markup
+from matplotlib.ticker import MaxNLocator
+
+from monai_siaug.evaluation.curves import KINDS, curves
+from monai_siaug.evaluation.evidence import Evidence
+from monai_siaug.evaluation.page import colour, inline_svg, plotting
+
+HISTORY_PLOTS = [
+    ("pretraining", "loss", "Pretraining loss"),
+    ("pretraining", "spread", "Spread of the features (0 is collapse)"),
+    ("training", "loss", "Training loss"),
+    ("training", "validation_auroc", "Validation macro AUROC"),
+]
+
+
+def curve_plots(evidence: Evidence) -> dict[str, Markup]:
+    plots = {}
+    for name, kind in KINDS.items():
+        with plotting() as axes:
+            if name != "precision_recall":
+                axes.plot([0, 1], [0, 1], color="#aab3bf", linestyle=(0, (3, 3)), linewidth=1)
+            for column, (x, y) in curves(evidence, kind).items():
+                label = evidence.scored.model_columns[column]
+                marker = "o" if name == "reliability" or len(x) == 1 else ""
+                # The page's legend picks a curve out by the end of this id.
+                axes.plot(x, y, color=colour(label), marker=marker, markersize=3, gid=f"{name}-label-{label}")
+            axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+            axes.set(xlabel=kind.x.replace("_", " "), ylabel=kind.y.replace("_", " "))
+            plots[kind.title] = inline_svg(axes)
+    return plots
+
+
+def history_plots(pretraining: list[Path], training: list[Path]) -> dict[str, Markup]:
+    """From the history.csv of each of these folders that has one."""
+    folders = {"pretraining": pretraining, "training": training}
+    plots = {}
+    for job, column, title in HISTORY_PLOTS:
+        with plotting(height=2.6) as axes:
+            for position, folder in enumerate(folders[job]):
+                if (folder / "history.csv").is_file():
+                    history = pd.read_csv(folder / "history.csv").reindex(columns=["epoch", column]).dropna()
+                    if len(history):
+                        style = {"color": colour(position), "marker": "." if len(history) < 30 else ""}
+                        axes.plot(history["epoch"], history[column], label=folder.name, **style)
+            if axes.lines:
+                axes.set_xlabel("epoch")
+                axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+                axes.legend(fontsize=8)
+                plots[title] = inline_svg(axes)
+    return plots
