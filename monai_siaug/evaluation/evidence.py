@@ -105,11 +105,10 @@ def gather(title: str, scored: Scored, resamples: int, baseline: np.ndarray | No
         overall = {
             f"macro_{name}": interval(labels[supported].mean(axis=0)) for name, labels in draws.items()
         }
-    losses = {"hamming_loss": hamming_errors}
+    losses = {"hamming_loss": hamming_errors(targets, probabilities)}
     if len(scored.labels) > 1:
-        losses["ranking_error"] = ranking_errors
-    for name, loss in losses.items():
-        errors, counted = loss(targets, probabilities)
+        losses["ranking_error"] = ranking_errors(targets, probabilities)
+    for name, (errors, counted) in losses.items():
         overall[name] = interval(bootstrap.ratios(errors[:, None], counted[:, None])[0])
 
     findings = []

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from markupsafe import Markup
 from matplotlib.ticker import MaxNLocator
@@ -35,6 +36,12 @@ def curve_plots(evidence: Evidence) -> dict[str, Markup]:
     return plots
 
 
+def _history(folder: Path, column: str) -> np.ndarray:
+    file = folder / "history.csv"
+    table = pd.read_csv(file) if file.is_file() else pd.DataFrame()
+    return table.reindex(columns=["epoch", column]).dropna().to_numpy().T
+
+
 def history_plots(pretraining: list[Path], training: list[Path]) -> dict[str, Markup]:
     """From the history.csv of each of these folders that has one."""
     folders = {"pretraining": pretraining, "training": training}
@@ -42,11 +49,10 @@ def history_plots(pretraining: list[Path], training: list[Path]) -> dict[str, Ma
     for job, column, title in HISTORY_PLOTS:
         with plotting(height=2.6) as axes:
             for position, folder in enumerate(folders[job]):
-                if (folder / "history.csv").is_file():
-                    history = pd.read_csv(folder / "history.csv").reindex(columns=["epoch", column]).dropna()
-                    if len(history):
-                        style = {"color": colour(position), "marker": "." if len(history) < 30 else ""}
-                        axes.plot(history["epoch"], history[column], label=folder.name, **style)
+                epochs, values = _history(folder, column)
+                if len(epochs):
+                    marker = "." if len(epochs) < 30 else ""
+                    axes.plot(epochs, values, label=folder.name, color=colour(position), marker=marker)
             if axes.lines:
                 axes.set_xlabel("epoch")
                 axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
