@@ -44,10 +44,10 @@ def run(args: argparse.Namespace) -> None:
     else:
         table = read_labels(args.file, settings)
     rows = table.rows
-    details = [name for name in DETAILS if (rows[name].fillna("") != "").any()]
+    details = [name for name in DETAILS if (rows[name].dropna() != "").any()]
     shown = rows[["key", *details, *label_columns(rows)]].rename(columns={"key": table.keyed_by})
     for name in shown.select_dtypes(exclude="number"):
         shown[name] = shown[name].map(as_text)
     header = [as_text(name.removeprefix(LABEL)) for name in shown.columns]
-    shown.to_csv(sys.stdout, header=header, index=False, float_format="%.4g", lineterminator="\n")
+    shown.to_csv(sys.stdout.buffer, header=header, index=False, float_format="%.4g", lineterminator="\n")
     print(f"{len(rows):,} rows. Layout: {table.layout}.", *table.notes, sep="\n", file=sys.stderr)

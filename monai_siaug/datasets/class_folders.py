@@ -5,48 +5,49 @@ import re
 import pandas as pd
 
 from monai_siaug.datasets.columns import PARTS
-from monai_siaug.datasets.label_table import MAX_LABELS, LabelTable, tidy
+from monai_siaug.datasets.label_table import LabelTable, tidy
 from monai_siaug.datasets.spelling import Speller
 from monai_siaug.datasets.split_file import LABEL
 from monai_siaug.params import Labels
 
-NO_CLASS = {"unlabelled", "unlabeled", "unknown"}
+UNLABELLED = re.compile(r"(?i)(^|/)(unlabell?ed|unknown)(/|$)")
 
 
 def class_folders(files: pd.Series, settings: Labels) -> LabelTable | None:
-    """None unless the folders are named after labels: one per patient or per day must not pass for classes."""
+    """None unless the folders are named after labels: one per patient must not pass for classes."""
     spell = Speller(settings)
     folders = files.str.replace(r"/?[^/]*$", "", regex=True)
-    levels = {folder: folder.split("/") for folder in folders.unique().tolist()}
-    parts = {
-        folder: next((PARTS[n.casefold()] for n in names if n.casefold() in PARTS), "")
-        for folder, names in levels.items()
-    }
+    distinct = sorted(folders.unique().tolist())
+    classes = _classes(distinct, spell)
+    if not classes:
+        return None
+    found = folders.map({folder: spell(name) for folder, name in classes.items() if spell(name)})
+    labels = {LABEL + name: (found == name).where(found.notna()) for name in found.dropna().unique()}
+    parts = folders.map({folder: _part(folder) for folder in distinct})
+    return LabelTable(
+        tidy(pd.DataFrame({"key": files, "split": parts, **labels})), "file", "a folder per class"
+    )
+
+
+def _part(folder: str) -> str:
+    return next((PARTS[name] for name in folder.casefold().split("/") if name in PARTS), "")
+
+
+def _classes(folders: list[str], spell: Speller) -> dict[str, str]:
+    """A folder's class is its innermost name that is a label, or else its name on the level of such names."""
     levels = {
-        folder: [name for name in names if name and name.casefold() not in PARTS]
-        for folder, names in levels.items()
+        folder: [name for name in folder.split("/") if name and name.casefold() not in PARTS]
+        for folder in folders
+        if not UNLABELLED.search(folder)
     }
-    for depth in range(max(map(len, levels.values()), default=0)):
-        classes = {
-            folder: names[depth]
-            for folder, names in levels.items()
-            if len(names) > depth and names[depth].casefold() not in NO_CLASS
-        }
-        one_above = len(set(classes.values())) == 1 and any(
-            len(names) > depth + 1 for names in levels.values()
-        )
-        if not one_above and _are_classes(set(classes.values()), spell):
-            found = folders.map({folder: spell(name) for folder, name in sorted(classes.items())}).replace(
-                "", None
-            )
-            labels = {LABEL + name: (found == name).where(found.notna()) for name in found.dropna().unique()}
-            rows = pd.DataFrame({"key": files, "split": folders.map(parts), **labels})
-            return LabelTable(tidy(rows), "file", "a folder per class")
-    return None
-
-
-def _are_classes(names: set[str], spell: Speller) -> bool:
-    others = [name for name in names if not spell.knows(name)]
-    known = len(names) - len(others)
-    numbered = any(re.search(r"\d", name) for name in others)
-    return 0 < known <= MAX_LABELS and len(others) <= 2 * known and not numbered
+    known = {folder: name for folder, names in levels.items() for name in names if spell.knows(name)}
+    if not known:
+        return {}
+    depth = min(levels[folder].index(name) for folder, name in known.items())
+    others = {
+        folder: names[depth] for folder, names in levels.items() if folder not in known and len(names) > depth
+    }
+    classes = known | others
+    numbered = any(re.search(r"\d", name) for name in others.values())
+    few_others = len(set(others.values())) <= 2 * len(set(known.values()))
+    return classes if few_others and not numbered and len(set(classes.values())) > 1 else {}

@@ -11,8 +11,8 @@ from monai_siaug.errors import SiaugError
 
 # Names are in their `plain` form, best first.
 KEYS = {
-    "file": "file filename filepath path imagepath imagefile imagefilename imagename imageindex image imageid "
-    "img dicomid dicomfile dicompath",
+    "file": "file filename filepath path imagepath imagefile imagefilename imagename imageindex image "
+    "imageid img dicomid dicomfile dicompath",
     "sop_instance_uid": "sopinstanceuid sopuid",
     "accession_number": "accessionnumber accession accessionno accessionnr",
     "study_instance_uid": "studyinstanceuid studyuid",

@@ -32,6 +32,8 @@ def ingest(params: Params) -> None:
     listing, _ = read_parquet(paths.LISTING)
     index, decoded = ingest_files(listing, paths.STORE, params.data.size)
     print(f"Decoded {decoded:,} new or changed files.")
+    if gone := len(set(index.location) - set(listing.location)):
+        print(f"{gone:,} files of earlier runs are gone. Their pictures stay in {paths.STORE}, unused.")
     for name, files in outcomes(listing, index).groupby("set"):
         print(
             f"{name}: " + ", ".join(f"{n:,} {outcome}" for outcome, n in files.outcome.value_counts().items())

@@ -11,6 +11,7 @@ import pandas as pd
 from monai_siaug.datasets import columns
 from monai_siaug.datasets.columns import BadCell, each
 from monai_siaug.datasets.layouts import Layout, recognise
+from monai_siaug.datasets.matching import standard_name
 from monai_siaug.datasets.sheet import plain, read_sheet
 from monai_siaug.datasets.spelling import Speller
 from monai_siaug.datasets.split_file import LABEL, label_columns
@@ -77,8 +78,9 @@ class _Reader:
 
     def __init__(self, sheet: pd.DataFrame, layout: Layout, settings: Labels) -> None:
         self.sheet, self.layout, self.settings = sheet, layout, settings
-        self.left = list(sheet.columns)
         self.spell = Speller(settings)
+        dropped = {plain(old) for old, new in settings.rename.items() if not new}
+        self.left = [column for column in sheet.columns if plain(column) not in dropped]
         self.notes: list[str] = []
 
     def table(self, folder: Path, test_from: date | None) -> LabelTable:
@@ -130,7 +132,6 @@ class _Reader:
 
     def _labels(self) -> pd.DataFrame:
         self._take(f"{self.layout.ignore} {columns.NEVER_LABELS}")
-        self.left = [column for column in self.left if self._name(column)]
         if self.layout.findings:
             labels = self._listed(self._take(self.layout.findings))
         else:
@@ -203,10 +204,10 @@ def _whole_ids(cells: pd.Series) -> pd.Series:
 
 
 def _without_repeats(rows: pd.DataFrame) -> pd.DataFrame:
-    rows = rows.drop_duplicates(["key", "patient", "split", *label_columns(rows)])
-    if (repeated := rows.key.duplicated()).any():
-        first, second = rows.row[rows.key == rows.key[repeated].iloc[0]].iloc[:2]
-        raise BadCell(
-            f"rows {first} and {second}: both are about '{rows.key[repeated].iloc[0]}', but differ."
-        )
-    return rows.reset_index(drop=True)
+    rows = rows.assign(same=rows.key.map(standard_name))
+    rows = rows.drop_duplicates(["same", "patient", "split", *label_columns(rows)])
+    if (repeated := rows.same.duplicated()).any():
+        clash = rows[rows.same == rows.same[repeated].iloc[0]]
+        first, second = clash.row.iloc[:2]
+        raise BadCell(f"rows {first} and {second}: both are about '{clash.key.iloc[0]}', but they differ.")
+    return rows.drop(columns="same").reset_index(drop=True)

@@ -111,6 +111,7 @@ def _rsna(rows: pd.DataFrame, sheet: pd.DataFrame, folder: Path) -> pd.DataFrame
 _REPORT_LABELS = "enlargedcardiomediastinum lunglesion pleuralother supportdevices"
 _RIB_FRACTURE = {"ribfracture": "Fracture"}
 
+PLAIN = Layout("plain", signature="", complete=_official_lists)
 NIH = Layout(
     "NIH ChestX-ray14",
     signature="imageindex findinglabels followup",
@@ -142,7 +143,6 @@ LAYOUTS = [
         blank_is_negative=True,
         complete=_chexpert,
     ),
-    Layout("MIMIC-CXR by image", signature=f"dicomid {_REPORT_LABELS}", blank_is_negative=True),
     Layout(
         "MIMIC-CXR",
         signature=f"studyid {_REPORT_LABELS}",
@@ -169,12 +169,13 @@ LAYOUTS = [
         has_patients=False,
         complete=_vindr,
     ),
+    Layout("CheXpert labeller", signature=_REPORT_LABELS, blank_is_negative=True),
+    PLAIN,
 ]
-PLAIN = Layout("plain", signature="", complete=_official_lists)
 
 
 def recognise(names: set[str]) -> Layout | None:
-    for layout in LAYOUTS:
-        if names.issuperset(layout.signature.split()):
-            return layout
-    return PLAIN if any(names.intersection(keys.split()) for keys in columns.KEYS.values()) else None
+    """A layout with a `key` of its own yields to a table that names its images in the usual way."""
+    usual_key = any(names.intersection(keys.split()) for keys in columns.KEYS.values())
+    fits = (layout for layout in LAYOUTS if names.issuperset(layout.signature.split()))
+    return next((layout for layout in fits if usual_key != bool(layout.key)), None)

@@ -10,9 +10,10 @@ from monai_siaug.errors import SiaugError
 
 # Never opened, and listed without size or time: editing a label table must not look like a new image.
 DOCUMENTS = (
-    ".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".json", ".xml", ".html", ".md", ".pdf",
-    ".gz", ".zip",
+    ".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".json", ".xml", ".html", ".md",
+    ".pdf", ".gz", ".zip", ".parquet", ".yaml",
 )  # fmt: skip
+OUTPUTS = [paths.STORE, paths.PHANTOMS, paths.PREDICTIONS, paths.MODELS, paths.REPORTS]
 
 
 def is_document(files: pd.Series) -> pd.Series:
@@ -24,8 +25,8 @@ def list_files(root: Path) -> pd.DataFrame:
     if not root.is_dir():
         raise SiaugError(f"There is no folder {root}. Is the path right, and its drive mounted?")
     # Links may loop, and a workspace may lie among the images.
-    seen = {_identity(folder) for folder in (paths.DATA, paths.MODELS, paths.REPORTS) if folder.is_dir()}
-    seen.add(_identity(root))
+    outputs = OUTPUTS if paths.PARAMS.is_file() else []
+    seen = {_identity(folder) for folder in [root, *outputs] if folder.is_dir()}
     found, waiting = [], [(os.fsencode(root), b"")]
     while waiting:
         folder, prefix = waiting.pop()

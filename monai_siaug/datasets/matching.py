@@ -11,7 +11,7 @@ from monai_siaug.xray import IMAGE_SUFFIXES
 _SUFFIX = re.compile(f"({'|'.join(map(re.escape, sorted(IMAGE_SUFFIXES)))})$")
 
 
-def _standard(name: str) -> str:
+def standard_name(name: str) -> str:
     return re.sub(r"^(\.*/)+", "", unicodedata.normalize("NFC", name).replace("\\", "/")).casefold()
 
 
@@ -26,13 +26,16 @@ def match_files(keys: pd.Series, files: pd.Series, root: str) -> np.ndarray:
     A key is the end of the file's full path, or ends with its path below the root, as when the table was
     made on another machine. Tables outlive conversions, so the extension only counts if it has to.
     """
-    names, wanted = [_standard(file) for file in files.tolist()], [_standard(key) for key in keys.tolist()]
+    names, wanted = (
+        [standard_name(file) for file in files.tolist()],
+        [standard_name(key) for key in keys.tolist()],
+    )
     matches = match_ids(pd.Series(wanted, dtype=str), pd.Series(names, dtype=str))
     for strip in (False, True):
         if strip:
             names, wanted = ([_SUFFIX.sub("", name) for name in some] for some in (names, wanted))
         whole = _positions([(wanted[n], n) for n in _unused(len(wanted), matches)])
-        above = _standard(root)
+        above = standard_name(root)
         for n in np.flatnonzero(matches < 0).tolist():
             matches[n] = next((whole[tail] for tail in _tails(f"{above}/{names[n]}") if tail in whole), -1)
         ends = _positions(

@@ -90,8 +90,10 @@ def choose_pool(training: pd.DataFrame, extra: list[pd.DataFrame], external: lis
     for site in external:
         leave_out(training, unlabelled & shares_patient(training, site), "also in an external set")
     training["pool"] = (training.excluded == "") & ~training.held_out
+    if training.identified[training.labelled].mean() > 0.5:
+        training["pool"] &= training.identified
 
-    doubtful = training[unlabelled & ~training.digest.isin(training.digest[training.pool])]
+    doubtful = training[~training.digest.isin(training.digest[training.pool])]
     barred = pd.concat([held_out, *external, *(images[images.held_out] for images in extra)])
     taken = training.digest[training.pool]
     for images in extra:

@@ -27,7 +27,7 @@ MIN_PATIENT_FOLDERS = 20
 
 
 def identify(images: pd.DataFrame, trust_headers: bool) -> pd.DataFrame:
-    """Add IDS, `group` (equal for one patient's images), `identified`, `draw_id` and the pseudonym `patient`."""
+    """Add IDS, `group` (one per patient), `identified`, `draw_id` and the pseudonym `patient`."""
     path = images.path.str.lower()
     in_name = pd.Series("", images.index, dtype=str)
     for pattern in _IDS_IN_NAMES:

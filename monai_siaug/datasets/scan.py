@@ -43,9 +43,8 @@ def scan(params: Params) -> None:
         for name, table in tables.items():
             facts = {"keyed_by": table.keyed_by, "layout": table.layout, "has_patients": table.has_patients}
             write_parquet(table.rows, LABELS / f"{name}.parquet", **facts)
-            print(
-                f"{name}: {len(listings[name]):,} files, {len(label_names(table.rows))} labels ({table.layout})"
-            )
+            labels = label_names(table.rows)
+            print(f"{name}: {len(listings[name]):,} files, {len(labels)} labels ({table.layout})")
             for note in table.notes:
                 print(f"{name}: {note}", file=sys.stderr)
 
@@ -56,12 +55,14 @@ def scanned_labels(name: str) -> LabelTable:
 
 
 def learnt_labels(table: LabelTable, settings: Labels) -> list[str]:
-    offered = label_names(table.rows)
+    offered = label_names(table.rows.dropna(axis=1, how="all"))
     wanted = list(dict.fromkeys(map(Speller(settings, offered), settings.learn)))
     if missing := [name for name in wanted if name not in offered]:
         raise SiaugError(
             f"labels.learn: the training set has no '{missing[0]}'. It has {', '.join(offered)}."
         )
+    if not offered:
+        raise SiaugError("The training set's label table has no label filled in.")
     return wanted or offered
 
 
@@ -75,8 +76,8 @@ def labels_for(entry: DataSet, files: pd.DataFrame, settings: Labels) -> LabelTa
         if found is None and entry.role != "pretrain":
             raise SiaugError(
                 f"There are no labels for {entry.images}: it holds no table of a public data set, and its "
-                "folders are not named after labels. Give a table as `labels`, or, if the folders are classes, "
-                "list them in labels.learn. A set without labels can have the role 'pretrain'."
+                "folders are not named after labels. Give a table as `labels`, or, if the folders are "
+                "classes, list them in labels.learn. A set without labels can have the role 'pretrain'."
             )
         table = found or LabelTable(tidy(pd.DataFrame({"key": images.path})), "file", "no labels")
     if table.keyed_by in ("file", "folder"):

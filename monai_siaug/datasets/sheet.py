@@ -6,12 +6,13 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
 import pandas as pd
+from bs4 import UnicodeDammit
 
 from monai_siaug.errors import SiaugError
 
@@ -33,10 +34,8 @@ def read_text(path: Path) -> str:
         raise SiaugError(f"{path} is not a complete gzip file: {error}") from None
     if len(content) > MAX_BYTES:
         raise SiaugError(f"{path} is larger than {MAX_BYTES >> 20} MB, the limit for a label table.")
-    text = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if text is None:
-        raise SiaugError(f"{path} is not text that we can read. Save it as CSV UTF-8, or as .xlsx.")
-    return unicodedata.normalize("NFC", str(text))
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    return unicodedata.normalize("NFC", text or "")
 
 
 def read_sheet(path: Path, is_header: Callable[[set[str]], bool]) -> pd.DataFrame | None:
@@ -46,9 +45,10 @@ def read_sheet(path: Path, is_header: Callable[[set[str]], bool]) -> pd.DataFram
     """
     found = []
     for rows in _worksheets(path) if path.suffix.lower() in WORKBOOKS else _dialects(path):
-        for number, row in enumerate(islice(rows(), HEADER_WITHIN), 1):
-            if is_header(names := {plain(cell) for cell in row} - {""}):
-                found.append((len(names), rows, number))
+        with suppress(SiaugError):  # quotes only pair up under the right delimiter
+            for number, row in enumerate(islice(rows(), HEADER_WITHIN), 1):
+                if is_header(names := {plain(cell) for cell in row} - {""}):
+                    found.append((len(names), rows, number))
     if not found:
         return None
     _, rows, number = max(found, key=lambda candidate: candidate[0])
@@ -58,15 +58,20 @@ def read_sheet(path: Path, is_header: Callable[[set[str]], bool]) -> pd.DataFram
 
 
 def _dialects(path: Path) -> list[Callable[[], Iterable[list[str]]]]:
-    text = read_text(path)
+    text = read_text(path) + "\n\n"  # the last row is then empty, unless a quote swallows it
 
     def rows(delimiter: str) -> Iterator[list[str]]:
-        lines = (line.group() for line in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
+        lines = (line.group() for line in re.finditer(r"[^\r\n]*(?:\r\n?|\n)", text))
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-        try:
-            yield from reader
-        except csv.Error as error:
-            raise SiaugError(f"{path}, line {reader.line_num}: {error}. Is a quote left open?") from None
+        finished = 0
+        with suppress(csv.Error):  # a cell of absurd length
+            for row in reader:
+                yield row
+                finished += 1
+            if not row:
+                return
+            finished -= 1
+        raise SiaugError(f"{path}, row {finished + 1}: a quote is left open.")
 
     return [partial(rows, delimiter) for delimiter in ",;\t|"]
 

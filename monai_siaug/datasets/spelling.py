@@ -7,11 +7,11 @@ from monai_siaug.params import Labels
 
 NO_FINDING = "No Finding"
 _STANDARD = [
-    "Aortic Enlargement", "Atelectasis", "Calcification", "Cardiomegaly", "Clavicle Fracture", "Consolidation",
-    "COPD", "COVID-19", "Edema", "Emphysema", "Enlarged Cardiomediastinum", "Enlarged PA", "Fracture", "Hernia",
-    "ILD", "Infiltration", "Lung Cavity", "Lung Cyst", "Lung Lesion", "Lung Opacity", "Lung Tumor", "Mass",
-    "Mediastinal Shift", NO_FINDING, "Nodule", "Nodule/Mass", "Other Disease", "Other Lesion",
-    "Pleural Effusion", "Pleural Other", "Pleural Thickening", "Pneumonia", "Pneumothorax",
+    "Aortic Enlargement", "Atelectasis", "Calcification", "Cardiomegaly", "Clavicle Fracture",
+    "Consolidation", "COPD", "COVID-19", "Edema", "Emphysema", "Enlarged Cardiomediastinum", "Enlarged PA",
+    "Fracture", "Hernia", "ILD", "Infiltration", "Lung Cavity", "Lung Cyst", "Lung Lesion", "Lung Opacity",
+    "Lung Tumor", "Mass", "Mediastinal Shift", NO_FINDING, "Nodule", "Nodule/Mass", "Other Disease",
+    "Other Lesion", "Pleural Effusion", "Pleural Other", "Pleural Thickening", "Pneumonia", "Pneumothorax",
     "Pulmonary Fibrosis", "Rib Fracture", "Support Devices", "Tuberculosis",
 ]  # fmt: skip
 _SYNONYMS = {

@@ -7,6 +7,7 @@ import pandas as pd
 from monai_siaug import paths
 from monai_siaug.atomic import replacing
 from monai_siaug.datasets import summary
+from monai_siaug.datasets.contact_sheet import draw_contact_sheet
 from monai_siaug.datasets.ingest import outcomes
 from monai_siaug.datasets.ledger import exclusions, ledger
 from monai_siaug.datasets.parquet import read_parquet
@@ -15,12 +16,13 @@ from monai_siaug.datasets.sampling import in_fraction
 from monai_siaug.datasets.scan import learnt_labels, no_match, scanned_labels
 from monai_siaug.datasets.spelling import Speller
 from monai_siaug.datasets.split_file import DESCRIPTION, LABEL, label_columns, label_names, write_split
-from monai_siaug.datasets.store import INDEX
+from monai_siaug.datasets.store import INDEX, Store
 from monai_siaug.errors import SiaugError
 from monai_siaug.locking import sole_writer
 from monai_siaug.params import Params
 
 MANIFEST = paths.DATA / "manifest.csv"
+CONTACT_SHEET = paths.DATA / "contact-sheet.png"
 
 
 def split(params: Params) -> None:
@@ -40,6 +42,7 @@ def split(params: Params) -> None:
             _check_parts(name, sets[name], orphans[name], every_part=name == training)
         pool = pd.concat([each.loc[each.pool, DESCRIPTION] for each in sets.values()])
         _write_splits(pool, images, {name: sets[name] for name in external})
+        draw_contact_sheet(sets, Store(paths.STORE), CONTACT_SHEET)
 
         facts = {
             name: summary.describe(params.data.sets[name].role, sets[name], orphans[name]) for name in sets
@@ -51,6 +54,7 @@ def split(params: Params) -> None:
     for name in sets:
         summary.show(name, facts[name])
     print(f"{len(pool):,} images to pretrain on. {MANIFEST} says what became of each file.")
+    print(f"Look at {CONTACT_SHEET}: bones should be white, and every chest upright.")
 
 
 def _ledgers(params: Params) -> tuple[dict[str, pd.DataFrame], dict[str, pd.DataFrame]]:
