@@ -65,12 +65,13 @@ def score_files(
 
 
 def _list_inputs(names: list[str | Path], ignored: list[Path], shard: tuple[int, int]) -> Listing:
+    if not names:
+        raise SiaugError("The list of inputs is empty.")
     listing = Listing(names, ignored, shard)
     if not listing.found_any:
-        where = f"{str(names[0])!r}" if names else "an empty list"
         others = f" or the other {len(names) - 1:,} inputs" if len(names) > 1 else ""
         causes = listing.unreadable_folders[:1] or ["Is it spelled right, and mounted?"]
-        raise SiaugError(f"Found no files in {where}{others}. {causes[0]}")
+        raise SiaugError(f"Found no files in {str(names[0])!r}{others}. {causes[0]}")
     return listing
 
 

@@ -1,5 +1,6 @@
 """From the files and folders that the user names to a list in which each file stands once."""
 
+import codecs
 import errno
 import hashlib
 import os
@@ -38,9 +39,8 @@ def printable(path: str) -> str:
 
 def split_list(data: bytes) -> list[str]:
     """The paths in a list with one on each line, or with NULs between them as from `find -print0`."""
-    text = data.decode("utf-8-sig", "surrogateescape")
-    names = text.split("\0") if "\0" in text else text.replace("\r", "\n").split("\n")
-    return [name for name in names if name.strip()]
+    names = data.split(b"\0") if b"\0" in data else data.removeprefix(codecs.BOM_UTF8).splitlines()
+    return [os.fsdecode(name) for name in names if name.strip()]
 
 
 class Listing:
