@@ -53,8 +53,10 @@ def draw_chest(build: Build, findings: Collection[str], side: int, rng: np.rando
     air = chest * _soft(dome - y, 0.018) * (1 - 0.9 * heart) * (1 - mediastinum)
     air *= _aerated(findings, x, y, build, rng)
 
-    trunk = build.width + 0.1 + 0.1 * build.fat + 0.5 * _soft(-0.45 - y, 0.09)
-    body = _soft(trunk - out, 0.05) * _soft(y + 0.84 - 0.2 * out + 0.5 * _soft(0.24 - out, 0.04), 0.035)
+    trunk = build.width + 0.1 + 0.1 * build.fat + 0.25 * _soft(-0.4 - y, 0.09)
+    arms = 0.7 * _soft(0.16 - np.abs(out - build.width - 0.42 - 0.25 * y), 0.04)
+    body = np.maximum(_soft(trunk - out, 0.05), arms)
+    body *= np.maximum(_soft(y + 0.9 - 0.22 * out, 0.035), _soft(0.27 - out, 0.04))  # shoulders and neck
     density = body * (0.42 + 0.1 * build.fat + 0.2 * _soft(build.width - out, 0.12) + 0.1 * y)
     density -= air * (0.44 + 0.08 * y - _vessels(out, y, rng))
     density += build.breasts * _blob(out - 0.5, y - 0.2, 0.33, 0.3, 0.06) * _soft(y - 0.15, 0.12)
@@ -82,9 +84,9 @@ def _texture(side: int, cells: int, rng: np.random.Generator) -> np.ndarray:
 
 def _positioned(side: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """The body coordinates of each pixel, for a patient who stands a little off centre and askew."""
-    line = np.linspace(-1, 1, side, dtype=np.float32) * rng.uniform(0.92, 1.14)
-    across, down = line[None] + rng.uniform(-0.09, 0.09), line[:, None] + rng.uniform(-0.09, 0.09)
-    tilt = rng.uniform(-0.09, 0.09)
+    line = np.linspace(-1, 1, side, dtype=np.float32) * rng.uniform(0.85, 1.3)
+    across, down = line[None] + rng.uniform(-0.2, 0.2), line[:, None] + rng.uniform(-0.2, 0.2)
+    tilt = rng.uniform(-0.14, 0.14)
     return across + tilt * down + 0.012 * _texture(side, 4, rng), down - tilt * across
 
 
@@ -104,7 +106,7 @@ def _aerated(
     if "Mass" in findings:
         radius = rng.uniform(0.11, 0.15)
         centre = sides[1] * build.width * rng.uniform(0.5, 0.62), rng.uniform(-0.4, -0.08)
-        left -= 1.35 * _blob(x - centre[0], y - centre[1], radius, radius, 0.07) * left
+        left -= 1.05 * _blob(x - centre[0], y - centre[1], radius, radius, 0.1) * left
     return left
 
 
@@ -132,7 +134,8 @@ def _bones(out: np.ndarray, y: np.ndarray, wall: np.ndarray, build: Build) -> np
 
 def _exposed(density: np.ndarray, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Each exposure has its own contrast, an uneven beam and quantum noise."""
-    beam = 1 + rng.uniform(-0.1, 0.1) * x + rng.uniform(-0.1, 0.1) * y
-    picture = np.clip(density * beam, 0, 1) ** rng.uniform(0.7, 1.4) * rng.uniform(0.8, 1.1)
+    beam = 1 + rng.uniform(-0.2, 0.2) * x + rng.uniform(-0.2, 0.1) * y
+    gain = rng.uniform(0.45, 1)
+    picture = np.clip(density * beam, 0, 1) ** rng.uniform(0.6, 1.6) * gain
     noise = rng.standard_normal(density.shape, np.float32) * rng.uniform(0.004, 0.02)
-    return np.clip(picture + rng.uniform(0.01, 0.1) + noise, 0, 1)
+    return np.clip(picture + rng.uniform(0, 1 - gain) * 0.7 + noise, 0, 1)

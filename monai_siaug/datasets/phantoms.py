@@ -18,7 +18,7 @@ from monai_siaug.datasets.phantom_anatomy import FINDINGS, Build, draw_chest
 
 LABELS = (*FINDINGS, "No Finding")
 
-_DRAWING = 1  # raise this when the pictures change, so that workspaces draw them again
+_DRAWING = 3  # raise this when the pictures change, so that workspaces draw them again
 _PREVALENCE = 0.25
 _PERSISTENCE = 0.5  # the chance that a finding is as it was in the patient's last study
 _UNLABELLED_EVERY = 5  # patients

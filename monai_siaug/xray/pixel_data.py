@@ -139,10 +139,10 @@ def _run_length_decoded(frame: bytes, layout: Layout, width: int) -> np.ndarray:
     ends = [*offsets[1:count], len(frame)]
     for index, (start, end) in enumerate(zip(offsets, ends, strict=False)):
         # The fixed buffer bounds the output; its spare room is for writers that pad each segment.
-        plane = imagecodecs.packbits_decode(frame[start:end], out=np.empty(size + 128, np.uint8))
+        plane = imagecodecs.packbits_decode(frame[start:end], out=bytearray(size + 128))
         if len(plane) < size:
             raise _truncated()
-        planes[:, index // width, -1 - index % width] = plane[:size]
+        planes[:, index // width, -1 - index % width] = np.frombuffer(plane, np.uint8, size)
     samples = planes.view(f"<u{width}").reshape(layout.rows, layout.columns, layout.samples)
     return samples[..., 0] if layout.samples == 1 else samples
 
