@@ -52,17 +52,28 @@ def onnx_path(model: Path) -> Path:
     return model / paths.ONNX_IN_BUNDLE if model.is_dir() else model
 
 
+def open_session(graph: Path | bytes, threads: int = 0) -> onnxruntime.InferenceSession:
+    """A session that computes what the export checked, whatever the hardware."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.x64quantprecision", "1")  # INT8 sums overflow without VNNI
+    wanted = [("CUDAExecutionProvider", {"use_tf32": 0}), ("CPUExecutionProvider", {})]
+    providers = [provider for provider in wanted if provider[0] in onnxruntime.get_available_providers()]
+    return onnxruntime.InferenceSession(graph, options, providers=providers)
+
+
+def as_input(pictures: np.ndarray) -> np.ndarray:
+    """From uint8 pictures of shape [n, size, size]."""
+    return pictures[:, None].astype(np.float32) / 255
+
+
 class OnnxModel:
     def __init__(self, model: Path, threads: int = 0) -> None:
         self.path = onnx_path(model)
         if not self.path.is_file():
             raise SiaugError(f"There is no model at {self.path}.")
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        installed = onnxruntime.get_available_providers()
-        providers = [name for name in ("CUDAExecutionProvider", "CPUExecutionProvider") if name in installed]
         try:
-            self.session = onnxruntime.InferenceSession(self.path, options, providers=providers)
+            self.session = open_session(self.path, threads)
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise SiaugError(f"{self.path} is not a readable ONNX model: {error}") from None
         self.info = self._read_info()
@@ -78,4 +89,4 @@ class OnnxModel:
 
     def run(self, pictures: np.ndarray, outputs: Sequence[str] = (PROBABILITIES,)) -> list[np.ndarray]:
         """Run on uint8 pictures of shape [n, size, size]."""
-        return self.session.run(list(outputs), {INPUT: pictures[:, None].astype(np.float32) / 255})
+        return self.session.run(list(outputs), {INPUT: as_input(pictures)})

@@ -1,0 +1,75 @@
+"""Joining a trunk, a calibrated head and the unfamiliarity into the one file that is deployed."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+from scipy.special import expit
+
+from monai_siaug import model_file
+from monai_siaug.export.unfamiliarity import Unfamiliarity
+from monai_siaug.model_file import ModelInfo
+
+_TAIL = """tail () => () {
+    pooled_fourth = GlobalAveragePool(fourth)
+    embedding = Flatten(pooled_fourth)
+    activation_maps = Conv(fourth, head_weight, head_bias)
+    pooled_maps = GlobalAveragePool(activation_maps)
+    logits = Flatten(pooled_maps)
+    probabilities = Sigmoid(logits)
+
+    pooled_third = GlobalAveragePool(third)
+    features = Flatten(pooled_third)
+    centred = Sub(features, centre)
+    white = MatMul(centred, whitening)
+    mahalanobis = ReduceL2<keepdims = 0>(white, across)
+    towards_faults = MatMul(white, faults)
+    towards_nearest_fault = ReduceMax<keepdims = 0>(towards_faults, across)
+    unfamiliarity = Max(mahalanobis, towards_nearest_fault)
+}"""
+
+
+class Head(NamedTuple):
+    weight: np.ndarray  # [labels, features]
+    bias: np.ndarray  # [labels]
+
+    def logits(self, embedding: np.ndarray) -> np.ndarray:
+        return embedding @ self.weight.T + self.bias
+
+    def probabilities(self, embedding: np.ndarray) -> np.ndarray:
+        return expit(self.logits(embedding))
+
+
+def assemble(trunk: onnx.ModelProto, head: Head, unfamiliarity: Unfamiliarity) -> onnx.ModelProto:
+    model = onnx.ModelProto()
+    model.CopyFrom(trunk)
+    graph = model.graph
+    constants = {
+        "head_weight": head.weight[..., None, None],
+        "head_bias": head.bias,
+        "across": np.array([1]),
+        **asdict(unfamiliarity),
+    }
+    graph.initializer.extend(numpy_helper.from_array(value, name) for name, value in constants.items())
+    graph.node.extend(onnx.parser.parse_graph(_TAIL).node)
+    labels, features = head.weight.shape
+    grid = [side.dim_value for side in graph.output[1].type.tensor_type.shape.dim[2:]]
+    shapes = {
+        model_file.PROBABILITIES: ["n", labels],
+        model_file.UNFAMILIARITY: ["n"],
+        model_file.EMBEDDING: ["n", features],
+        model_file.ACTIVATION_MAPS: ["n", labels, *grid],
+    }
+    del graph.output[:]
+    for name, shape in shapes.items():
+        graph.output.append(helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape))
+    return model
+
+
+def save(model: onnx.ModelProto, info: ModelInfo, file: Path) -> None:
+    helper.set_model_props(model, {model_file.METADATA_KEY: info.to_json()})
+    onnx.checker.check_model(model)
+    onnx.save(model, file)

@@ -1,0 +1,31 @@
+"""What a model file says about itself from validation."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from monai_siaug.datasets.cohort import Cohort
+from monai_siaug.export.unfamiliarity import limit_of
+from monai_siaug.metrics import selection_auroc
+from monai_siaug.model_file import ModelInfo
+
+
+def verdicts(info: ModelInfo, probabilities: np.ndarray) -> dict[str, np.ndarray]:
+    """For each label that has a threshold."""
+    return {
+        label: column.astype(np.float64) >= threshold
+        for label, column in zip(info.labels, probabilities.T, strict=True)
+        if (threshold := info.thresholds[label]) is not None
+    }
+
+
+def validated(info: ModelInfo, cohort: Cohort, probabilities: np.ndarray, distances: np.ndarray) -> ModelInfo:
+    limit = float(limit_of(distances)) * 1.0001  # so that rounding keeps the image at the limit inside it
+    given = verdicts(info, probabilities[distances <= limit])
+    return replace(
+        info,
+        unfamiliar_limit=limit,
+        positive_rates=dict.fromkeys(info.labels)
+        | {label: float(row.mean()) for label, row in given.items()},
+        validation_auroc=selection_auroc(cohort.targets, probabilities, cohort.table.patient),
+    )

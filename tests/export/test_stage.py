@@ -1,0 +1,131 @@
+import csv
+import sys
+
+import numpy as np
+import onnx
+import pytest
+import torch
+from monai.bundle import ConfigWorkflow, run, verify_net_in_out
+from PIL import Image
+from scipy.special import expit
+from sklearn.metrics import recall_score, roc_auc_score
+
+from monai_siaug import model_file, paths
+from monai_siaug.datasets.cohort import load_cohort
+from monai_siaug.errors import SiaugError
+from monai_siaug.export import stage
+from monai_siaug.export.card import model_card
+from monai_siaug.export.lineage import file_hash, folder_hashes
+from monai_siaug.model_file import OnnxModel
+from monai_siaug.networks.weights import load_classifier
+from tests.export.small_data import LABELS
+
+pytestmark = pytest.mark.usefixtures("exported")
+CONFIGS = {
+    "config_file": str(paths.CLASSIFIER / "configs/inference.yaml"),
+    "meta_file": str(paths.CLASSIFIER / "configs/metadata.json"),
+    "bundle_root": str(paths.CLASSIFIER),
+}
+
+
+def pictures(part):
+    cohort = load_cohort(part)
+    return cohort.pictures(np.arange(len(cohort)))
+
+
+def test_the_file_computes_what_torch_does_at_any_batch_size():
+    model, some = OnnxModel(paths.CLASSIFIER), pictures("test")[:5]
+    probabilities, distances, embedding, maps = model.run(some, model_file.OUTPUTS)
+    classifier, image = (
+        load_classifier(paths.CLASSIFIER / "models/model.pt"),
+        torch.tensor(some[:, None] / 255),
+    )
+    with torch.no_grad():
+        np.testing.assert_allclose(probabilities, classifier(image.float()).sigmoid(), atol=1e-4)
+        np.testing.assert_allclose(embedding, classifier.encoder(image.float()), atol=1e-4)
+    np.testing.assert_allclose(expit(maps.mean((2, 3))), probabilities, atol=1e-5)
+    alone = model.run(some[3:4], model_file.OUTPUTS)
+    np.testing.assert_allclose([*alone[0][0], *alone[1]], [*probabilities[3], distances[3]], atol=1e-5)
+
+
+def test_calibration_thresholds_and_figures_hold_for_the_file_on_validation():
+    model, targets = OnnxModel(paths.CLASSIFIER), load_cohort("validation").targets
+    (probabilities,) = model.run(pictures("validation"))
+    np.testing.assert_allclose(probabilities.mean(0), targets.mean(0), atol=0.01)
+    assert model.info.validation_auroc == pytest.approx(roc_auc_score(targets, probabilities), abs=1e-4)
+    for label, truth, scores in zip(LABELS, targets.T, probabilities.T, strict=True):
+        called = scores >= model.info.thresholds[label]
+        assert 0.9 <= recall_score(truth, called) < 0.9 + 1 / truth.sum()
+        assert model.info.positive_rates[label] == pytest.approx(called.mean(), abs=0.01)
+
+
+def test_faulty_pictures_are_unfamiliar_and_ordinary_ones_are_not():
+    model, ordinary = OnnxModel(paths.CLASSIFIER), pictures("test")
+
+    def flagged(some):
+        return np.mean(model.run(some, [model_file.UNFAMILIARITY])[0] > model.info.unfamiliar_limit)
+
+    assert flagged(ordinary) <= 0.03
+    few = ordinary[:20]
+    noise = np.random.default_rng(0).integers(0, 256, few.shape, dtype=np.uint8)
+    assert [flagged(some) for some in (255 - few, few.swapaxes(1, 2), few[:, ::-1], noise)] == [1] * 4
+
+
+def test_the_bundle_holds_one_onnx_file_and_names_no_path_or_patient(exported):
+    files = folder_hashes(paths.CLASSIFIER)
+    assert {name for name in files if name.startswith("models/")} == {"models/model.onnx", "models/model.pt"}
+    assert {"LICENSE", "docs/model_card.md"} < set(files)
+    onnx.checker.check_model(paths.CLASSIFIER / paths.ONNX_IN_BUNDLE, full_check=True)
+    for name in files:
+        content = (paths.CLASSIFIER / name).read_bytes()
+        for private in ("/archive", "patient-1", "site-packages", "encoder.py", sys.prefix, exported.name):
+            assert private.encode() not in content, name
+    lineage = OnnxModel(paths.CLASSIFIER).info.lineage
+    assert lineage["splits"]["pool"] == file_hash(paths.SPLITS / "pool.parquet")
+    assert lineage["data"]["train"] == load_cohort("train").fingerprint()
+
+
+def test_the_bundle_runs_alone_and_agrees_with_the_file(tmp_path):
+    some = pictures("test")[:3]
+    for number, picture in enumerate(some):
+        Image.fromarray(picture).save(tmp_path / f"={number}.png")
+    (tmp_path / "notes.txt").write_text("Not an image")
+    run(**CONFIGS, dataset_dir=str(tmp_path), output_file=str(tmp_path / "out.csv"))
+    header, *rows = csv.reader((tmp_path / "out.csv").read_text().splitlines())
+    assert header == ["path", *LABELS]
+    assert [row[0] for row in rows] == ["'=0.png", "'=1.png", "'=2.png"]
+    expected = OnnxModel(paths.CLASSIFIER).run(some)[0]
+    np.testing.assert_allclose(np.array([row[1:] for row in rows], float), expected, atol=1e-4)
+
+    workflow = ConfigWorkflow(**CONFIGS, workflow_type="infer")
+    workflow.initialize()
+    assert workflow.check_properties() == []
+    verify_net_in_out("network_def", **CONFIGS, device="cpu")
+
+
+def test_a_mismatch_with_torch_fails_and_leaves_the_last_bundle_alone(params, monkeypatch):
+    trunk = onnx.load(paths.CLASSIFIER / paths.ONNX_IN_BUNDLE)
+    monkeypatch.setattr(stage, "export_trunk", lambda classifier: _mistranslated(trunk))
+    before = folder_hashes(paths.MODELS)
+    with pytest.raises(SiaugError, match="differ from torch's"):
+        stage.export(params)
+    assert folder_hashes(paths.MODELS) == before
+
+
+def _mistranslated(model):
+    shaped = onnx.shape_inference.infer_shapes(model)
+    trunk = onnx.utils.Extractor(shaped).extract_model([model_file.INPUT], ["third", "fourth"])
+    next(node for node in trunk.graph.node if node.op_type == "Relu").op_type = "LeakyRelu"
+    return trunk
+
+
+def test_a_label_stays_text_in_the_model_card():
+    info = OnnxModel(paths.CLASSIFIER).info
+    labels = ["<script>|x", "Rare"]
+    renamed = model_file.ModelInfo(
+        **vars(info) | {"labels": labels, "thresholds": {labels[0]: 0.5, "Rare": None}}
+    )
+    validation = load_cohort("validation")
+    card = model_card(renamed, {"validation": validation}, validation.targets, "")
+    assert r"| \<script\>\|x | " in card and "| 1.000 | 0.5 | 1.00 | 1.00 |" in card
+    assert "| Rare | too few cases |" in card
