@@ -1,0 +1,46 @@
+"""Versions, stages and metrics side by side."""
+
+from pathlib import Path
+
+from monai_siaug.registry.history import open_history
+
+_HEADER = [
+    "version",
+    "stages",
+    "validation AUROC",
+    "test AUROC",
+    "labels",
+    "candidate",
+    "registered",
+    "commit",
+]
+
+
+def listing(repo: str | Path = ".") -> str:
+    with open_history(repo) as history:
+        versions = list(history.versions.values())
+        held = {stage: history.line(stage)[-1] for stage in history.stages()}
+    if not versions:
+        return "No version is registered. `siaug registry register` adds the exported model."
+    rows = [_HEADER]
+    for version in reversed(versions):
+        record = version.record
+        aurocs = [record.get(f"{part}_auroc") for part in ("validation", "test")]
+        cells = [
+            version.name,
+            ", ".join(stage for stage, (holder, _) in held.items() if holder == version),
+            *("" if auroc is None else f"{auroc:.3f}" for auroc in aurocs),
+            str(len(record.get("labels", [])) or ""),
+            record.get("candidate", ""),
+            f"{version.registered:%Y-%m-%d}",
+            version.commit[:7],
+        ]
+        rows.append([cell or "-" for cell in cells])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    for stage, (holder, promotion) in held.items():
+        if promotion.get("override"):
+            lines.append(f"{holder.name} is in {stage} by override: {promotion['override']}")
+        elif "checks" not in promotion:
+            lines.append(f"{holder.name} is in {stage} without having gone through the gate.")
+    return "\n".join(lines)

@@ -1,0 +1,53 @@
+import shutil
+
+from monai_siaug import paths
+from monai_siaug.params import load_params
+from monai_siaug.registry.gate import run_gate
+from monai_siaug.registry.history import open_history
+from tests.export.small_data import write_splits
+from tests.registry.workspace import release
+
+
+def gate():
+    """The newest version's checks against the first."""
+    with open_history() as history:
+        first, *_, last = history.versions.values()
+        return {check.name: check for check in run_gate(history, last, first, load_params())}
+
+
+def failures():
+    return {name: check.finding for name, check in gate().items() if not check.passed}
+
+
+def test_each_fault_fails_its_own_check(images):
+    release(noise=0.1)
+    release(noise=0.11, labels=["NODULE", "effusion"], validation_auroc=0.69, parity_error=0.01)
+    assert set(failures()) == {"score", "parity"}
+
+    release(noise=0, labels=["Nodule"])
+    assert failures()["labels"] == "would lose Effusion"
+
+    release(noise=0, thresholds={"Effusion": None, "Nodule": 0.5})
+    assert failures() == {"labels": "would lose the verdict on Effusion (no threshold)"}
+
+    release(noise=0, size=64)
+    assert "reads 64 px and this workspace stores 32 px" in failures()["comparison"]
+
+
+def test_patients_that_either_version_saw_are_left_out(images):
+    write_splits(images[:60], images[100:260], images[260:], pool=images[:81])
+    release(noise=0.2)
+    # Patients 30 to 40 were pretrained on, the last through one image. All now have other ids.
+    renamed = images.assign(patient="new " + images.patient)
+    write_splits(renamed[:20], renamed[20:260], renamed[260:])
+    release(noise=0)
+    assert "on 89 validation patients" in gate()["comparison"].finding
+
+    write_splits(renamed[:20], renamed[20:100], renamed[260:])
+    assert "cannot be compared with v1.0.0. No label has 10 positive" in failures()["comparison"]
+
+    write_splits(renamed[:20], renamed[20:60], renamed[260:])
+    assert "on every validation patient" in failures()["comparison"]
+
+    shutil.rmtree(paths.STORE)
+    assert "cannot be compared" in failures()["comparison"]
