@@ -1,5 +1,6 @@
 """One writer at a time. The lock dies with its process, so a kill leaves nothing to clean up."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,14 +11,17 @@ from monai_siaug.errors import SiaugError
 
 
 @contextmanager
-def sole_writer(target: Path) -> Iterator[None]:
+def sole_writer(target: Path, wait: bool = False) -> Iterator[None]:
     # Beside the target, not in it: DVC deletes an output folder before it runs the stage.
     target.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(target.with_name(f".{target.name}.lock"))
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        raise SiaugError(f"Another run is writing {target}. Wait for it or stop it, then try again.") from None
+        if not wait:
+            raise SiaugError(f"Another run is writing {target}. Wait for it or stop it.") from None
+        print(f"Waiting for another run that is writing {target}.", file=sys.stderr, flush=True)
+        lock.acquire()
     try:
         yield
     finally:

@@ -120,6 +120,7 @@ class Pretrain(Section):
     optimiser: Literal["published", "adamw"] = "published"
     learning_rate: Positive | None = None
     views: Views = Views()
+    probes: Natural = 5
 
 
 class Probe(Section):
@@ -134,6 +135,10 @@ class Finetune(Section):
     learning_rate: Positive | None = None
     input_size: Side | None = None
     baselines: list[Baseline] = ["imagenet", "scratch"]
+
+    @property
+    def as_in_paper(self) -> bool:
+        return self.recipe == "paper"
 
 
 class Evaluate(Section):

@@ -8,6 +8,7 @@ BUNDLES = Path("bundles")
 DATA = Path("data")
 PHANTOMS = DATA / "phantoms"
 LISTING = DATA / "listing.parquet"
+CODE = DATA / "code"
 STORE = DATA / "store"
 SPLITS = DATA / "splits"
 PREDICTIONS = DATA / "predictions"

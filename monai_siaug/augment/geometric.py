@@ -11,7 +11,9 @@ from monai_siaug.augment.draws import box, uniform
 
 
 def resize(images: Tensor, size: int) -> Tensor:
-    return images if images.shape[-1] == size else F.interpolate(images, size, mode="bilinear", antialias=True)
+    return (
+        images if images.shape[-1] == size else F.interpolate(images, size, mode="bilinear", antialias=True)
+    )
 
 
 def crop(images: Tensor, area: tuple[float, float], size: int, degrees: float = 0) -> Tensor:
@@ -19,7 +21,14 @@ def crop(images: Tensor, area: tuple[float, float], size: int, degrees: float = 
     left, top, width, height = box(images, area, (3 / 4, 4 / 3))
     angle = uniform(images, -1, 1) * math.radians(degrees)
     cos, sin = angle.cos(), angle.sin()
-    affine = [width * cos, -height * sin, 2 * left + width - 1, width * sin, height * cos, 2 * top + height - 1]
+    affine = [
+        width * cos,
+        -height * sin,
+        2 * left + width - 1,
+        width * sin,
+        height * cos,
+        2 * top + height - 1,
+    ]
     per_x, per_y, centre = torch.stack(affine, dim=1).view(-1, 1, 1, 2, 3).unbind(-1)
     # Broadcast sums: affine_grid's matrix product is slower, and TF32 would round its coordinates.
     steps = torch.linspace(1 / size - 1, 1 - 1 / size, size, device=images.device)

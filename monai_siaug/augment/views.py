@@ -63,7 +63,9 @@ class SiameseViews:
     def __call__(self, images: Tensor, _targets: Tensor) -> tuple[Tensor, ...]:
         first = augment(images, self.views)
         size = first.shape[-1]
-        second = augment(images, self.views) if self.views.branches == "both" else geometric.resize(images, size)
+        second = (
+            augment(images, self.views) if self.views.branches == "both" else geometric.resize(images, size)
+        )
         small = self.views.model_copy(update={"crop_area": LOCAL_AREA, "size": round(size * LOCAL_SIDE)})
         return first, second, *(augment(images, small) for _ in range(self.local_crops))
 
@@ -72,14 +74,14 @@ class SiameseViews:
 class LabelledViews:
     """Changes mild enough to keep a finding in the picture, or none, as in the paper."""
 
-    enabled: bool
+    as_in_paper: bool
     size: int | None = None
     crop_area: tuple[float, float] = (0.6, 1.0)
     degrees: float = 10
     distortion: float = 0.3
 
     def __call__(self, images: Tensor, targets: Tensor) -> tuple[Tensor, ...]:
-        if self.enabled:
+        if not self.as_in_paper:
             images = geometric.crop(images, self.crop_area, self.size or images.shape[-1], self.degrees)
             images = intensity.distort(images, self.distortion)
         return images, targets

@@ -35,7 +35,9 @@ class Encoder(nn.Module):
         for stage in (self.resnet.layer1, self.resnet.layer2, self.resnet.layer3, self.resnet.layer4):
             for residual in stage:
                 # Each block starts as the identity, which steadies training from random weights.
-                nn.init.zeros_(residual.get_submodule("bn2" if block == "basic" else "bn3").get_parameter("weight"))
+                nn.init.zeros_(
+                    residual.get_submodule("bn2" if block == "basic" else "bn3").get_parameter("weight")
+                )
 
     def stages(self, image: Tensor) -> tuple[Tensor, Tensor]:
         """The feature maps of the third and fourth stages."""

@@ -53,7 +53,9 @@ def load_whole(network: nn.Module, weights: dict[str, Tensor], source: Path) -> 
 
 def snapshot(network: nn.Module) -> dict[str, Tensor]:
     plain = torch.contiguous_format
-    return {key: value.to("cpu", copy=True, memory_format=plain) for key, value in network.state_dict().items()}
+    return {
+        key: value.to("cpu", copy=True, memory_format=plain) for key, value in network.state_dict().items()
+    }
 
 
 def save_encoder(encoder: Encoder, path: Path) -> None:
@@ -89,7 +91,9 @@ def load_imagenet(encoder: Encoder, path: Path | None) -> None:
     try:
         weights = {key: value for key, value in load_file(path).items() if not key.startswith("fc.")}
     except (SafetensorError, OSError) as error:
-        raise SiaugError(f"model.imagenet_weights: {path} is not a readable safetensors file ({error}).") from None
+        raise SiaugError(
+            f"model.imagenet_weights: {path} is not a readable safetensors file ({error})."
+        ) from None
     if "conv1.weight" in weights:
         # A grey picture has equal red, green and blue.
         weights["conv1.weight"] = weights["conv1.weight"].float().sum(1, keepdim=True)

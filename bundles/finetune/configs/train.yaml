@@ -1,0 +1,77 @@
+bundle_root: bundles/finetune
+dataset_dir: data
+
+# params.yaml replaces these sections. Without it the defaults in monai_siaug/params.py apply.
+seed: 0
+model: {}
+finetune: {}
+runtime: {}
+settings:
+  _target_: monai_siaug.params.Training.checked
+  sections: {seed: "@seed", model: "@model", finetune: "@finetune", runtime: "@runtime"}
+
+hardware: {_target_: monai_siaug.training.hardware.Hardware, runtime: $@settings.runtime}
+device: $@hardware.device
+
+start: models/candidates/probe-simsiam/model.pt  # or, for a baseline, scratch or imagenet
+output_dir: models/candidates/finetune-simsiam
+site: null  # an external set to train on instead
+label_share: 1.0
+labelled: {_target_: monai_siaug.datasets.cohort.load_cohort, part: train, site: "@site", data: "@dataset_dir"}
+
+network_def:
+  _target_: monai_siaug.networks.encoder.Encoder
+  name: $@settings.model.encoder
+  input_size: $@settings.finetune.input_size
+network:
+  _target_: monai_siaug.training.starts.start_classifier
+  encoder: "@network_def"
+  start: "@start"
+  cohort: "@train::dataset"
+  imagenet_weights: $@settings.model.imagenet_weights
+  keep_head: $@settings.finetune.as_in_paper
+
+train:
+  dataset: $@labelled.fraction(@label_share)
+  dataloader:
+    _target_: monai_siaug.training.batches.Batches
+    cohort: "@train::dataset"
+    batch_size: $@settings.finetune.batch_size
+    epochs:
+      _target_: monai_siaug.training.finetune.finetuning_epochs
+      settings: $@settings.finetune
+      images: $len(@train::dataset)
+    seed: $@settings.seed
+    hardware: "@hardware"
+  inferer: {_target_: SimpleInferer}
+  handlers:
+    - _target_: monai_siaug.training.handlers.Alarm
+    - _target_: monai_siaug.training.handlers.Progress
+  trainer:
+    _target_: monai_siaug.training.finetune.FinetuneTrainer
+    max_epochs: $@train::dataloader.epochs
+    network:
+      _target_: monai_siaug.training.finetune.Supervised
+      classifier: "@network"
+      settings: $@settings.finetune
+      start: "@start"
+    recipe:
+      _target_: monai_siaug.training.finetune.finetuning_recipe
+      settings: $@settings.finetune
+      start: "@start"
+    train_data_loader: "@train::dataloader"
+    views:
+      _target_: monai_siaug.augment.views.LabelledViews
+      as_in_paper: $@settings.finetune.as_in_paper
+      size: $@settings.finetune.input_size
+    inferer: "@train::inferer"
+    train_handlers: "@train::handlers"
+    validation: "@validate::dataset"
+    hardware: "@hardware"
+    output_dir: "@output_dir"
+
+validate:
+  dataset: {_target_: monai_siaug.datasets.cohort.load_cohort, part: validation, site: "@site", data: "@dataset_dir"}
+
+initialize: [$@device, $torch.manual_seed(@settings.seed)]
+run: [$@train::trainer.run()]

@@ -1,0 +1,12 @@
+method: moco
+network:
+  _target_: monai_siaug.networks.moco.MoCo
+  encoder: "@encoder"
+  images: $len(@train::dataset)
+  steps: $@train::dataloader.steps
+published_recipe:
+  _target_: monai_siaug.training.optimisation.Recipe
+  algorithm: sgd
+  learning_rate: 0.03
+  weight_decay: 0.0001
+  per_256_images: true

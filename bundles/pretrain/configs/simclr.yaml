@@ -1,0 +1,9 @@
+method: simclr
+network: {_target_: monai_siaug.networks.simclr.SimCLR, encoder: "@encoder"}
+published_recipe:
+  _target_: monai_siaug.training.optimisation.Recipe
+  algorithm: lars
+  learning_rate: 0.3
+  weight_decay: 0.000001
+  warm_up: 0.1
+  per_256_images: true

@@ -1,0 +1,49 @@
+bundle_root: bundles/probe
+dataset_dir: data
+
+# params.yaml replaces these sections. Without it the defaults in monai_siaug/params.py apply.
+seed: 0
+model: {}
+probe: {}
+runtime: {}
+settings:
+  _target_: monai_siaug.params.Training.checked
+  sections: {seed: "@seed", model: "@model", probe: "@probe", runtime: "@runtime"}
+
+hardware: {_target_: monai_siaug.training.hardware.Hardware, runtime: $@settings.runtime}
+device: $@hardware.device
+
+start: models/encoders/simsiam/encoder.pt  # or random, or imagenet
+output_dir: models/candidates/probe-simsiam
+site: null  # an external set to train on instead
+label_share: 1.0
+labelled: {_target_: monai_siaug.datasets.cohort.load_cohort, part: train, site: "@site", data: "@dataset_dir"}
+
+network_def: {_target_: monai_siaug.networks.encoder.Encoder, name: $@settings.model.encoder}
+network:
+  _target_: monai_siaug.training.starts.start_classifier
+  encoder: "@network_def"
+  start: "@start"
+  cohort: "@train::dataset"
+  imagenet_weights: $@settings.model.imagenet_weights
+
+train:
+  dataset: $@labelled.fraction(@label_share)
+  inferer: {_target_: SimpleInferer}
+  trainer:
+    _target_: monai_siaug.training.probe.ProbeTrainer
+    max_epochs: {_target_: monai_siaug.training.probe.rounds, settings: $@settings.probe}
+    network: "@network"
+    dataset: "@train::dataset"
+    validation: "@validate::dataset"
+    settings: $@settings.probe
+    seed: $@settings.seed
+    inferer: "@train::inferer"
+    hardware: "@hardware"
+    output_dir: "@output_dir"
+
+validate:
+  dataset: {_target_: monai_siaug.datasets.cohort.load_cohort, part: validation, site: "@site", data: "@dataset_dir"}
+
+initialize: [$@device, $torch.manual_seed(@settings.seed)]
+run: [$@train::trainer.run()]

@@ -1,0 +1,3 @@
+from monai_siaug.cli.main import main
+
+raise SystemExit(main())

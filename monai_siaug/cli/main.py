@@ -1,0 +1,44 @@
+"""The siaug command. Heavy imports wait until a command runs, so that --help is instant."""
+
+import argparse
+import sys
+
+from monai_siaug.cli import evaluate, init, labels, registry, stages
+from monai_siaug.errors import SiaugError
+
+EXAMPLES = """examples:
+  siaug init my-site --images /archive/chest --labels labels.xlsx
+  cd my-site && dvc repro
+  siaug registry register && siaug registry promote v1.0.0 prod
+
+For research only; not a medical device."""
+
+
+def main(arguments: list[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="siaug",
+        description="Turn mostly unlabelled chest X-rays into a validated classifier.",
+        epilog=EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for module in (init, labels, stages, evaluate, registry):
+        module.add_parser(commands)
+    args = parser.parse_args(arguments)
+    try:
+        args.run(args)
+    except ModuleNotFoundError as error:
+        extra = "registry" if args.command == "registry" else "train"
+        return _fail(f"this needs {error.name}. Install monai-siaug with its [{extra}] extra.")
+    except BrokenPipeError:  # the reader, such as head, has seen enough
+        sys.stdout = None  # type: ignore[assignment]
+    except (SiaugError, OSError) as error:
+        return _fail(str(error))
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _fail(message: str) -> int:
+    print(f"siaug: {message}", file=sys.stderr)
+    return 2

@@ -1,0 +1,97 @@
+"""One command per stage of dvc.yaml. Each also works without DVC."""
+
+import argparse
+import os
+import sys
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from monai_siaug import paths
+from monai_siaug.errors import SiaugError
+from monai_siaug.locking import sole_writer
+
+if TYPE_CHECKING:
+    from monai_siaug.params import Params
+
+# Name: the module whose function of that name does the work, and the help line.
+PLAIN_STAGES = {
+    "scan": ("datasets.scan", "check params.yaml, list the files and read the label tables"),
+    "ingest": ("datasets.ingest", "decode new and changed files into the pixel store"),
+    "split": ("datasets.splits", "assign patients to training, validation and test"),
+    "export": ("export.stage", "write the winner as a bundle with an ONNX file"),
+    "report": ("evaluation.report", "measure the exported file and write the report"),
+}
+TRAINING_STAGES = {
+    "pretrain": "train an encoder without labels",
+    "probe": "fit a linear head on the frozen encoder",
+    "finetune": "train the whole pretrained classifier",
+    "baseline": "train a supervised baseline",
+}
+
+
+def add_parser(commands: argparse._SubParsersAction) -> None:
+    for name, summary in ({name: stage[1] for name, stage in PLAIN_STAGES.items()} | TRAINING_STAGES).items():
+        epilog = f"example: siaug {name}. In a workspace, `dvc repro` runs it when it is due."
+        parser = commands.add_parser(name, help=f"stage: {summary}", description=summary, epilog=epilog)
+        parser.set_defaults(run=_run_plain if name in PLAIN_STAGES else _run_training)
+        if name in TRAINING_STAGES:
+            source = "finetune.baselines" if name == "baseline" else "pretrain.methods"
+            parser.add_argument("only", nargs="?", metavar="NAME", help=f"one of {source}; by default each")
+
+
+def _run_plain(args: argparse.Namespace) -> None:
+    from monai_siaug.params import load_params
+    from monai_siaug.sources import write_source_hashes
+
+    params = load_params()
+    # A stage outlives a killed dvc, so the next attempt has to wait for it.
+    with sole_writer(paths.DATA / f"{args.command} stage", wait=True):
+        getattr(import_module(f"monai_siaug.{PLAIN_STAGES[args.command][0]}"), args.command)(params)
+        if args.command == "scan":
+            write_source_hashes()
+
+
+def _run_training(args: argparse.Namespace) -> None:
+    from monai_siaug.params import load_params
+
+    params = load_params()
+    listed = params.finetune.baselines if args.command == "baseline" else params.pretrain.methods
+    if args.only and args.only not in listed:
+        raise SiaugError(
+            f"{paths.PARAMS} lists {', '.join(listed) or 'none'} for {args.command}, not {args.only}."
+        )
+    spread_over_processes(params, [args.command, *filter(None, [args.only])])
+
+    from monai_siaug.training import jobs
+
+    for name in [args.only] if args.only else listed:
+        output_dir = paths.CANDIDATES / f"{args.command}-{name}"
+        if args.command == "pretrain":
+            jobs.pretrain(params, name, paths.ENCODERS / name)
+        elif args.command == "probe":
+            jobs.run("probe", params, start=paths.ENCODERS / name / "encoder.pt", output_dir=output_dir)
+        elif args.command == "finetune":
+            jobs.run(
+                "finetune", params, start=paths.CANDIDATES / f"probe-{name}/model.pt", output_dir=output_dir
+            )
+        else:
+            jobs.run("finetune", params, start=name, output_dir=output_dir)
+
+
+def spread_over_processes(params: "Params", arguments: list[str]) -> None:
+    """Become torchrun if runtime.processes asks for several and no launcher has started this one."""
+    if "TORCHELASTIC_RUN_ID" in os.environ:
+        return
+    import torch
+
+    count = torch.cuda.device_count() if params.runtime.processes == "auto" else params.runtime.processes
+    if count > 1:
+        torchrun = [
+            "-m",
+            "torch.distributed.run",
+            "--standalone",
+            "--local-addr=127.0.0.1",
+            f"--nproc-per-node={count}",
+        ]
+        os.environ.setdefault("OMP_NUM_THREADS", str(max(1, torch.get_num_threads() // count)))
+        os.execv(sys.executable, [sys.executable, *torchrun, "-m", "monai_siaug", *arguments])

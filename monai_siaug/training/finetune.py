@@ -1,0 +1,113 @@
+"""Supervised training of the whole classifier: fine-tuning, and the baselines from other starts."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor, nn
+
+from monai_siaug.datasets.cohort import Cohort
+from monai_siaug.metrics import require_support, selection_auroc
+from monai_siaug.networks.classifier import Classifier, known_label_loss
+from monai_siaug.networks.momentum import MomentumCopy
+from monai_siaug.networks.weights import save_classifier, snapshot
+from monai_siaug.params import Finetune
+from monai_siaug.training.inference import predict
+from monai_siaug.training.optimisation import Recipe
+from monai_siaug.training.trainer import ResumableTrainer
+
+VALIDATIONS_PER_RUN = 20
+AVERAGED_SHARE_OF_RUN = 0.1
+
+
+def finetuning_recipe(settings: Finetune, start: Path | str) -> Recipe:
+    """`finetune.learning_rate` replaces the rate from any start but scratch, which needs a larger one."""
+    if settings.as_in_paper:
+        baseline = start in ("scratch", "imagenet")
+        recipe = Recipe("sgd", 0.1 if baseline else 1e-5, weight_decay=1e-4)
+    else:
+        recipe = Recipe("adamw", 1e-3 if start == "scratch" else 3e-4, weight_decay=0.05, warm_up=0.1)
+    return (
+        replace(recipe, learning_rate=settings.learning_rate)
+        if settings.learning_rate and start != "scratch"
+        else recipe
+    )
+
+
+def finetuning_epochs(settings: Finetune, images: int) -> int:
+    """With `auto`, four times the labels get twice the steps: 12 epochs of 7,000 images, 38 of 700."""
+    return min(60, max(5, round(1000 / images**0.5))) if settings.epochs == "auto" else settings.epochs
+
+
+class Supervised(nn.Module):
+    """The classifier with its loss. Only the paper's fine-tune freezes batch norm; a baseline never does."""
+
+    def __init__(self, classifier: Classifier, settings: Finetune, start: Path | str) -> None:
+        super().__init__()
+        self.classifier = classifier
+        self.as_in_paper = settings.as_in_paper
+        self.frozen_norm = self.as_in_paper and start not in ("scratch", "imagenet")
+
+    @property
+    def encoder(self) -> nn.Module:
+        return self.classifier.encoder
+
+    def train(self, mode: bool = True) -> "Supervised":
+        self.classifier.train(mode and not self.frozen_norm)
+        return self
+
+    def forward(self, images: Tensor, targets: Tensor) -> dict[str, Tensor]:
+        return {"loss": known_label_loss(self.classifier(images), targets)}
+
+
+class Best:
+    """The weights that have done best on validation."""
+
+    def __init__(self) -> None:
+        self.auroc = -1.0
+        self.weights: dict[str, Tensor] = {}
+
+    def state_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved)
+
+
+class FinetuneTrainer(ResumableTrainer):
+    """Keeps the running average of the weights at its best epoch; the paper keeps the last weights."""
+
+    section = "finetune"
+
+    def __init__(self, network: Supervised, validation: Cohort, **engine: Any) -> None:
+        require_support(validation.targets, validation.table["patient"])
+        self.validation = validation
+        super().__init__(network=network, **engine)
+        self.classifier, self.as_in_paper = network.classifier, network.as_in_paper
+        self.average, self.best = MomentumCopy(self.classifier), Best()
+        self.rate = 1.0 if self.as_in_paper else min(1.0, 1 / (AVERAGED_SHARE_OF_RUN * self.batches.steps))
+        self.parts |= {"average": self.average, "best": self.best}
+
+    def selection_data(self) -> str:
+        return self.validation.fingerprint()
+
+    def _iteration(self, engine: Any, batchdata: Any) -> dict[str, Tensor]:
+        outputs = super()._iteration(engine, batchdata)
+        self.average.follow(self.classifier, max(self.rate, 1 / self.state.iteration))
+        return outputs
+
+    def validate(self, epoch: int) -> float | None:
+        if (self.batches.epochs - epoch) % -(-self.batches.epochs // VALIDATIONS_PER_RUN):
+            return None
+        averaged: Any = self.average.network
+        logits = predict(averaged, self.validation, self.hardware)
+        auroc = float(
+            selection_auroc(self.validation.targets, logits, self.validation.table["patient"].to_numpy())
+        )
+        if self.as_in_paper or auroc > self.best.auroc:
+            self.best.auroc, self.best.weights = auroc, snapshot(averaged)
+        return auroc
+
+    def save_result(self) -> None:
+        self.classifier.load_state_dict(self.best.weights)
+        save_classifier(self.classifier, self.output_dir / "model.pt")

@@ -1,0 +1,52 @@
+"""What this machine can do, turned into the settings that make it fast or repeatable."""
+
+import os
+from typing import TypeVar
+
+import torch
+from torch import nn
+
+from monai_siaug.params import Runtime
+from monai_siaug.training import distributed
+
+Network = TypeVar("Network", bound=nn.Module)
+
+# Compiling takes about a minute, which a run earns back after about this many input pixels.
+PIXELS_WORTH_COMPILING = 4e10
+SHARE_OF_GPU_FOR_PIXELS = 0.3
+
+
+class Hardware:
+    def __init__(self, runtime: Runtime | None = None) -> None:
+        self.runtime = runtime or Runtime()
+        self.device = distributed.join()
+        self.on_gpu = self.device.type == "cuda"
+        self.bf16 = self._has_bf16() if self.runtime.precision == "auto" else self.runtime.precision == "bf16"
+        if self.on_gpu:
+            os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # cuBLAS repeats itself only with it
+            torch.backends.cudnn.benchmark = not self.runtime.deterministic
+            torch.use_deterministic_algorithms(self.runtime.deterministic)
+
+    def _has_bf16(self) -> bool:
+        if self.on_gpu:
+            return torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.cpu._is_avx512_bf16_supported()
+
+    def autocast(self) -> torch.autocast:
+        # The cache of cast weights would go stale inside a CUDA graph.
+        return torch.autocast(self.device.type, torch.bfloat16, self.bf16, cache_enabled=False)
+
+    def place(self, network: Network) -> Network:
+        return network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def compiles(self, pixels: float) -> bool:
+        if self.runtime.compile != "auto":
+            return self.runtime.compile
+        # The compiler picks some kernels by timing them, so two runs can round differently.
+        return self.on_gpu and not self.runtime.deterministic and pixels >= PIXELS_WORTH_COMPILING
+
+    def holds(self, pixels: int) -> bool:
+        if self.runtime.pixels != "auto":
+            return self.runtime.pixels == "resident"
+        # On a CPU the page cache already holds whatever fits.
+        return self.on_gpu and pixels < SHARE_OF_GPU_FOR_PIXELS * torch.cuda.mem_get_info()[0]

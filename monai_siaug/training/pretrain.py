@@ -1,0 +1,62 @@
+"""The pretraining engine, which watches the encoder with a cheap probe."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn import functional as F
+
+from monai_siaug.datasets.cohort import Cohort
+from monai_siaug.metrics import selection_auroc, well_supported
+from monai_siaug.networks.weights import save_encoder
+from monai_siaug.params import Pretrain
+from monai_siaug.training.inference import extract_features
+from monai_siaug.training.linear import l2_heads
+from monai_siaug.training.optimisation import Recipe
+from monai_siaug.training.trainer import ResumableTrainer
+
+ADAMW = Recipe("adamw", learning_rate=1e-3, weight_decay=0.05, warm_up=0.1)
+PROBE_IMAGES = 2048
+PROBE_PENALTY = 0.1
+
+
+def pretraining_recipe(settings: Pretrain, published: Recipe) -> Recipe:
+    recipe = (
+        published
+        if settings.optimiser == "published"
+        else replace(ADAMW, constant_for=published.constant_for)
+    )
+    return replace(recipe, learning_rate=settings.learning_rate or recipe.learning_rate)
+
+
+class PretrainTrainer(ResumableTrainer):
+    """The probe only informs: labels never change the encoder or which epoch is kept."""
+
+    section = "pretrain"
+
+    def __init__(self, labelled: Cohort, validation: Cohort, probes: int, **engine: Any) -> None:
+        super().__init__(**engine)
+        self.labelled, self.validation = _thinned(labelled), _thinned(validation)
+        self.probed_epochs = set(np.ceil(np.linspace(0, self.batches.epochs, probes + 1)).tolist())
+
+    def validate(self, epoch: int) -> float | None:
+        targets, patients = self.validation.targets, self.validation.table["patient"].to_numpy()
+        if epoch not in self.probed_epochs or not well_supported(targets, patients).any():
+            return None
+        encoder: Any = self.network.encoder
+        features = extract_features(encoder, self.labelled, self.hardware)
+        known = torch.tensor(self.labelled.targets, device=features.device)
+        logits = F.linear(
+            extract_features(encoder, self.validation, self.hardware),
+            *next(l2_heads(features, known, [PROBE_PENALTY])),
+        )
+        return float(selection_auroc(targets, logits.cpu().numpy(), patients))
+
+    def save_result(self) -> None:
+        encoder: Any = self.network.encoder
+        save_encoder(encoder, self.output_dir / "encoder.pt")
+
+
+def _thinned(cohort: Cohort) -> Cohort:
+    return cohort.take(np.linspace(0, len(cohort) - 1, min(len(cohort), PROBE_IMAGES)).astype(int))

@@ -1,0 +1,72 @@
+"""The probe's engine: one pass of the frozen encoder, then a linear head on the cached features."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import torch
+from monai.engines import Trainer
+from monai.inferers import Inferer
+from torch.nn import functional as F
+from tqdm import tqdm
+
+from monai_siaug.datasets.cohort import Cohort
+from monai_siaug.locking import sole_writer
+from monai_siaug.metrics import selection_auroc
+from monai_siaug.networks.classifier import Classifier
+from monai_siaug.networks.weights import save_classifier
+from monai_siaug.params import Probe
+from monai_siaug.training import distributed
+from monai_siaug.training.hardware import Hardware
+from monai_siaug.training.inference import extract_features
+from monai_siaug.training.linear import PENALTIES, l2_heads, sgd_heads
+
+
+def rounds(settings: Probe) -> int:
+    return len(PENALTIES) if settings.recipe == "l2" else settings.epochs
+
+
+class ProbeTrainer(Trainer):
+    """An epoch is one L2 penalty, of which the best on validation is kept, or one of the paper's SGD."""
+
+    def __init__(
+        self,
+        network: Classifier,
+        dataset: Cohort,
+        validation: Cohort,
+        settings: Probe,
+        seed: int,
+        inferer: Inferer,
+        hardware: Hardware,
+        max_epochs: int,
+        output_dir: Path | str,
+    ) -> None:
+        super().__init__(hardware.device, max_epochs, [None], decollate=False)
+        self.logger.disabled = True
+        self.network, self.dataset, self.validation = network, dataset, validation
+        self.settings, self.seed, self.inferer, self.hardware = settings, seed, inferer, hardware
+        self.output_dir = Path(output_dir)
+
+    def run(self) -> None:  # type: ignore[override]
+        with sole_writer(self.output_dir, wait=True) if distributed.is_writer() else nullcontext():
+            features = extract_features(self.network.encoder, self.dataset, self.hardware)
+            self.validation_features = extract_features(self.network.encoder, self.validation, self.hardware)
+            if not distributed.is_writer():
+                return
+            targets = torch.tensor(self.dataset.targets, device=features.device)
+            if self.settings.recipe == "l2":
+                self.heads = l2_heads(features, targets)
+            else:
+                self.heads = sgd_heads(features, targets, self.state.max_epochs, self.seed)
+            super().run()
+            save_classifier(self.network, self.output_dir / "model.pt")
+            tqdm.write(f"{self.output_dir.name}: validation AUROC {self.state.best_metric:.3f}")
+
+    def _iteration(self, engine: Any, batchdata: Any) -> dict[str, float]:
+        weight, bias = next(self.heads)
+        logits = self.inferer(self.validation_features, F.linear, weight, bias).cpu().numpy()
+        auroc = selection_auroc(self.validation.targets, logits, self.validation.table["patient"].to_numpy())
+        if self.settings.recipe == "paper" or auroc > self.state.best_metric:
+            self.state.best_metric = auroc
+            self.network.head.load_state_dict({"weight": weight, "bias": bias})
+        return {"validation_auroc": auroc}

@@ -1,0 +1,52 @@
+"""The weights that a job starts from."""
+
+from pathlib import Path
+
+import numpy as np
+
+from monai_siaug.datasets.cohort import Cohort
+from monai_siaug.networks.classifier import Classifier
+from monai_siaug.networks.encoder import Encoder
+from monai_siaug.networks.weights import load_imagenet, load_whole, read_record
+
+IMAGES_FOR_NORMALISATION = 1024
+
+
+def start_encoder(
+    encoder: Encoder, start: Path | str, cohort: Cohort, imagenet_weights: Path | None
+) -> Encoder:
+    """`start` is random (or scratch), imagenet, or a file of ours, which brings its own normalisation."""
+    if start not in ("random", "scratch", "imagenet"):
+        load_whole(encoder, read_record(Path(start))["encoder"], Path(start))
+        return encoder
+    if start == "imagenet":
+        load_imagenet(encoder, imagenet_weights)
+    sample = np.linspace(0, len(cohort) - 1, min(len(cohort), IMAGES_FOR_NORMALISATION)).astype(int)
+    shares = sum(np.bincount(cohort.pictures(row).ravel(), minlength=256) for row in sample[:, None])
+    levels = np.arange(256) / 255
+    mean = np.average(levels, weights=shares)
+    encoder.mean.fill_(mean)
+    encoder.deviation.fill_(np.average((levels - mean) ** 2, weights=shares) ** 0.5)
+    return encoder
+
+
+def start_classifier(
+    encoder: Encoder,
+    start: Path | str,
+    cohort: Cohort,
+    imagenet_weights: Path | None,
+    keep_head: bool = False,
+) -> Classifier:
+    """With `keep_head`, each label that the start file knows keeps its weights, matched by name."""
+    classifier = Classifier(
+        start_encoder(encoder, start, cohort, imagenet_weights), cohort.labels, cohort.size
+    )
+    # Starting at each label's prevalence spares the encoder a first shove towards "negative".
+    positives, negatives = (cohort.targets == 1).sum(0), (cohort.targets == 0).sum(0)
+    classifier.head.bias.data[:] = classifier.head.bias.new_tensor(np.log((positives + 1) / (negatives + 1)))
+    record = read_record(Path(start)) if keep_head and start not in ("random", "scratch", "imagenet") else {}
+    for saved_row, label in enumerate(record.get("labels", ())):
+        if label in cohort.labels:
+            for name, parameter in classifier.head.named_parameters():
+                parameter.data[cohort.labels.index(label)] = record["head"][name][saved_row]
+    return classifier

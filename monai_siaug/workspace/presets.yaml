@@ -1,0 +1,20 @@
+# Each preset is the defaults of params.py with these changes. The demo preset is params.yaml as it ships.
+cpu:
+  data: {size: 128}
+  pretrain: {epochs: 20, batch_size: 128, views: {size: 64}, probes: 2}
+  finetune: {epochs: 8, baselines: [imagenet]}
+
+gpu:
+  data: {size: 224}
+  model: {encoder: resnet50}
+  pretrain: {epochs: 100, views: {size: 128}}
+
+paper:
+  data: {size: 224}
+  labels:
+    learn: [Atelectasis, Cardiomegaly, Edema, Fracture, Pleural Effusion, Pneumonia, Pneumothorax, No Finding]
+  model: {encoder: resnet50}
+  pretrain: {start: random, epochs: 100, batch_size: 256, optimiser: published}
+  probe: {recipe: paper, epochs: 90}
+  finetune: {recipe: paper, epochs: 90, batch_size: 256}
+  runtime: {precision: float32}

@@ -1,0 +1,77 @@
+# The only configuration. docs/configuration.md in monai-siaug explains every key.
+seed: 0
+
+data:
+  size: 64  # side of the stored pictures
+  phantoms: 700  # patients to draw into data/phantoms; 0 with your own data
+  sets:
+    site_a:
+      role: train
+      images: data/phantoms/site_a/images
+      labels: data/phantoms/site_a/labels.csv
+    site_b:
+      role: external
+      images: data/phantoms/site_b/images
+      labels: data/phantoms/site_b/labels.csv
+
+labels:
+  learn: []  # empty for every label of the training set
+  uncertain: one  # one, zero or ignore
+  rename: {}
+
+split:
+  seed: 0
+  validation: 0.15
+  test: 0.2
+  label_fraction: 1.0
+
+model:
+  encoder: resnet18  # or resnet50
+  imagenet_weights: null  # a safetensors file, instead of the download
+
+pretrain:
+  methods: [simsiam]  # simsiam, simclr, moco, dino, dino_local
+  start: random  # or imagenet
+  epochs: 6
+  batch_size: 64  # over all GPUs
+  optimiser: published  # the method's own, or adamw
+  learning_rate: null  # null for the optimiser's own
+  views:
+    augmentations: [crop, distort]
+    branches: both  # or one
+    crop_area: [0.3, 0.9]
+    distortion: 0.7
+    size: 32  # null for data.size
+  probes: 2  # looks at validation during the run
+
+probe:
+  recipe: l2  # or paper
+  epochs: 90  # for the paper's recipe
+
+finetune:
+  recipe: adamw  # or paper
+  epochs: 10  # or auto
+  batch_size: 32
+  learning_rate: 0.001
+  input_size: null  # null for data.size
+  baselines: [scratch]  # scratch, imagenet
+
+evaluate:
+  resamples: 1000
+
+export:
+  target_sensitivity: null  # null for Youden's threshold
+  int8: false
+
+gate:
+  min_auroc: 0.7
+  max_parity_error: 0.001
+
+runtime:
+  processes: auto  # one per GPU
+  precision: auto  # bf16 or float32
+  compile: auto  # true or false
+  deterministic: false
+  pixels: auto  # resident or stream
+  checkpoint_seconds: 120
+  loggers: [dvclive]  # dvclive, tensorboard
