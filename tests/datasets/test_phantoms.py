@@ -1,5 +1,6 @@
 import csv
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pydicom
@@ -51,13 +52,21 @@ def test_sites_store_their_pixels_differently(folder):
 
 
 @pytest.mark.parametrize("finding", FINDINGS)
-def test_finding_brightens_the_lungs(finding):
-    def mean_chest(findings):
-        rngs = map(np.random.default_rng, range(40))
-        return np.mean([draw_chest(Build.random(rng, False), findings, 48, rng) for rng in rngs], axis=0)
+def test_finding_brightens_one_part_of_the_chest(finding):
+    def chest(findings, share):
+        # The same draws every time, so that the two pictures differ by the finding alone.
+        rng = SimpleNamespace(
+            uniform=lambda low, high: low + (high - low) * share,
+            standard_normal=np.zeros,
+            permutation=np.array,
+            choice=np.max,
+        )
+        return draw_chest(Build.random(rng, False), findings, 64, rng)
 
-    difference = mean_chest([finding]) - mean_chest([])
-    assert (difference - np.median(difference)).max() > 0.08
+    for share in (0, 0.5, 1):
+        difference = chest([finding], share) - chest([], share)
+        assert 0.005 < (difference > 0.08).mean() < 0.2
+        assert abs(np.median(difference)) < 0.01
 
 
 def test_drawing_again(folder, tmp_path):

@@ -11,7 +11,17 @@ from pydicom.encaps import encapsulate
 from pydicom.pixels import convert_color_space
 
 from monai_siaug.xray import UnreadableImage, read_xray
-from tests.xray.files import PICTURE, TWELVE_BITS, compressed, error, image, jpeg_2000, lossless_jpeg, save
+from tests.xray.files import (
+    PICTURE,
+    TWELVE_BITS,
+    compressed,
+    error,
+    image,
+    jpeg_2000,
+    lossless_jpeg,
+    run_length,
+    save,
+)
 
 WINDOW = {"BitsStored": 12, "WindowCenter": 2048, "WindowWidth": 4096}
 SIGNED = TWELVE_BITS.astype(np.int16) - 2048
@@ -66,6 +76,9 @@ LOSSLESS = {
     "encapsulated uncompressed": lambda: twelve(TWELVE_BITS.tobytes(), "1.2.840.10008.1.2.1.98"),
     "deflated frame": lambda: twelve(zlib.compress(TWELVE_BITS, wbits=-15), "1.2.840.10008.1.2.8.1"),
     "RLE": lambda: rle(TWELVE_BITS, **WINDOW),
+    "RLE with a pad byte": lambda: compressed(
+        run_length(imagecodecs.packbits_encode(PICTURE) + b"\0"), uid.RLELossless, PICTURE
+    ),
     "RLE signed": lambda: rle(SIGNED, **SIGNED_WINDOW),
     "JPEG predictor 6": lambda: twelve(lossless_jpeg(predictor=6), uid.JPEGLossless),
     "JPEG in fragments": lambda: twelve(lossless_jpeg(), uid.JPEGLosslessSV1, fragments=5),
@@ -90,6 +103,7 @@ COLOUR = {
     "RGB": lambda: image(RGB, WindowCenter=10, WindowWidth=5),
     "planar": lambda: image(RGB, PlanarConfiguration=1, PixelData=np.moveaxis(RGB, -1, 0).tobytes()),
     "16-bit RGB": lambda: image(RGB.astype("<u2") * 257),
+    "32-bit RGB": lambda: image(RGB.astype("<u4") * 0x01010101),
     "YBR": lambda: image(YBR, PhotometricInterpretation="YBR_FULL"),
     "YBR 422": shared_chroma,
     "palette": palette,
