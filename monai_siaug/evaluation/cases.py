@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import logit
 
 from monai_siaug.evaluation.evidence import Evidence
 from monai_siaug.evaluation.page import inline_picture
@@ -36,6 +37,8 @@ def cases(model: OnnxModel, evidence: Evidence) -> dict[str, list[Case]]:
         rows = extremes(scored.targets[:, column], probabilities)
         pictures = scored.cohort.pictures(np.array(list(rows.values())))
         maps = model.run(pictures, [ACTIVATION_MAPS])[0][:, scored.model_columns[column]]
+        # A map holds local logits, and a rare label's seldom pass zero: its typical image is the fairer zero.
+        maps -= logit(np.median(probabilities).clip(1e-6, 1 - 1e-6))
         for (caption, row), picture, activation in zip(rows.items(), pictures, maps, strict=True):
             painted = overlay(picture, activation)
             painted.thumbnail((LARGEST_SIDE, LARGEST_SIDE))

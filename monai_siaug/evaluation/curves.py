@@ -49,7 +49,9 @@ class Kind(NamedTuple):
 KINDS = {
     "roc": Kind("ROC", "false_positive_rate", "sensitivity", roc),
     "precision_recall": Kind("Precision and recall", "recall", "precision", precision_recall),
-    "reliability": Kind("Reliability", "predicted_probability", "observed_rate", reliability),
+    "reliability": Kind(
+        "Reliability (square-root axes)", "predicted_probability", "observed_rate", reliability
+    ),
 }
 
 

@@ -66,9 +66,11 @@ def _without_known_patients(cohort: Cohort, other_site: bool) -> tuple[Cohort, d
 
 
 def _keep_pictures_out_of_git(folder: Path) -> None:
-    ignore = folder / ".gitignore"
-    if not ignore.exists():
-        ignore.write_text(f"/{paths.REPORT.name}\n")
+    rule = f"/*{paths.REPORT.name}*".encode()  # the page, and its lock
+    with (folder / ".gitignore").open("ab+") as ignore:
+        ignore.seek(0)
+        if rule not in ignore.read().splitlines():
+            ignore.write(b"\n" + rule + b"\n")
 
 
 def evaluate_new_data(

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
+from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from monai_siaug.evaluation.curves import KINDS, curves
@@ -19,6 +20,16 @@ HISTORY_PLOTS = [
 ]
 
 
+def _spread_low_probabilities(axes: Axes) -> None:
+    """Square-root axes, since a rare finding's probabilities would all crowd into the corner."""
+    root = (lambda x: np.sign(x) * np.abs(x) ** 0.5, lambda x: x * np.abs(x))
+    axes.set_xscale("function", functions=root)
+    axes.set_yscale("function", functions=root)
+    ticks, limits = [0, 0.02, 0.1, 0.25, 0.5, 1], (-0.0004, 1.04)
+    names = [f"{tick:g}" for tick in ticks]
+    axes.set(xticks=ticks, yticks=ticks, xticklabels=names, yticklabels=names, xlim=limits, ylim=limits)
+
+
 def curve_plots(evidence: Evidence) -> dict[str, Markup]:
     plots = {}
     for name, kind in KINDS.items():
@@ -30,7 +41,10 @@ def curve_plots(evidence: Evidence) -> dict[str, Markup]:
                 marker = "o" if name == "reliability" or len(x) == 1 else ""
                 # The page's legend picks a curve out by the end of this id.
                 axes.plot(x, y, color=colour(label), marker=marker, markersize=3, gid=f"{name}-label-{label}")
-            axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+            if name == "reliability":
+                _spread_low_probabilities(axes)
+            else:
+                axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
             axes.set(xlabel=kind.x.replace("_", " "), ylabel=kind.y.replace("_", " "))
             plots[kind.title] = inline_svg(axes)
     return plots
@@ -47,7 +61,7 @@ def history_plots(pretraining: list[Path], training: list[Path]) -> dict[str, Ma
     folders = {"pretraining": pretraining, "training": training}
     plots = {}
     for job, column, title in HISTORY_PLOTS:
-        with plotting(height=2.6) as axes:
+        with plotting(2.9, 2.4) as axes:
             for position, folder in enumerate(folders[job]):
                 epochs, values = _history(folder, column)
                 if len(epochs):
@@ -55,6 +69,8 @@ def history_plots(pretraining: list[Path], training: list[Path]) -> dict[str, Ma
                     axes.plot(epochs, values, label=folder.name, color=colour(position), marker=marker)
             if axes.lines:
                 axes.set_xlabel("epoch")
+                if column == "spread":
+                    axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
                 axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
                 axes.legend(fontsize=8)
                 plots[title] = inline_svg(axes)

@@ -34,11 +34,17 @@ def _read(file: Path) -> dict[str, Any]:
 
 
 def _remarks(
-    test: Evidence, external: dict[str, Evidence], comparison: dict[str, Any], cohort: dict[str, Any]
+    params: Params,
+    test: Evidence,
+    external: dict[str, Evidence],
+    comparison: dict[str, Any],
+    cohort: dict[str, Any],
 ) -> list[verdict.Remark]:
     sites = [verdict.at_other_site(site, evidence) for site, evidence in external.items()]
+    unequal_start = params.pretrain.start == "imagenet" and params.finetune.baselines == ["scratch"]
     return [
         *verdict.against_baseline(test, comparison["winner"], comparison["baseline"]),
+        *([verdict.UNEQUAL_START] if unequal_start else []),
         *(
             sites
             or [verdict.Remark("caution", "No other site was tested. Scores often fall at another hospital.")]
@@ -77,7 +83,7 @@ def report(params: Params) -> None:
         title="Validation report",
         banner=PHANTOMS if params.data.phantoms else "",
         headline=verdict.headline(test, "held-out phantoms" if params.data.phantoms else "held-out patients"),
-        remarks=_remarks(test, external, comparison, cohort),
+        remarks=_remarks(params, test, external, comparison, cohort),
         resamples=params.evaluate.resamples,
         sources=cohort["sets"],
         pool=cohort["pool"]["images"],

@@ -20,6 +20,12 @@ class Remark(NamedTuple):
     text: str
 
 
+UNEQUAL_START = Remark(
+    "caution",
+    "Pretraining began from ImageNet weights and the baseline did not, so any gain may be ImageNet's.",
+)
+
+
 def _spelt(figure: Interval, sign: str = "") -> str:
     return f"{figure.value:{sign}.3f} ({figure.low:{sign}.3f} to {figure.high:{sign}.3f})"
 
@@ -30,7 +36,7 @@ def _grade(auroc: Interval) -> str:
     if auroc.low <= CHANCE:
         return "is not shown to beat chance"
     low, high = (GRADES[bisect_right(GRADE_EDGES, end)] for end in (auroc.low, auroc.high))
-    return f"tells findings apart {low if low == high else f'{low} to {high}'}"
+    return f"detects findings {low if low == high else f'{low} to {high}'}"
 
 
 def headline(evidence: Evidence, whom: str) -> str:

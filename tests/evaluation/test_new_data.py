@@ -1,6 +1,7 @@
 import argparse
 import json
 import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -44,7 +45,10 @@ def test_outside_a_workspace_the_figures_follow_from_the_raw_files(split_workspa
         expected, abs=1e-5
     )
     assert "was not checked" in Page(folder / "report.html").text
-    assert (folder / ".gitignore").read_text() == "/report.html\n"
+    subprocess.run(["git", "init", "--quiet"], check=True)
+    listed = subprocess.check_output(["git", "ls-files", "--others", "--exclude-standard"], text=True)
+    assert "metrics.json" in listed
+    assert "report.html" not in listed
 
 
 def test_patients_that_shaped_the_model_are_left_out(split_workspace, workspace, capsys):

@@ -50,7 +50,7 @@ def made(split_workspace, tmp_path_factory):
         shutil.copytree(split_workspace / folder, root / folder)
     with chdir(root):
         guesses = export()
-        report(make_params())
+        report(make_params(finetune={"baselines": ["scratch"]}))
         model, test, away = OnnxModel(paths.CLASSIFIER), load_cohort("test"), load_cohort("all", "away")
         probabilities, distances = model.run(
             test.pictures(np.arange(len(test))), [PROBABILITIES, UNFAMILIARITY]
@@ -133,6 +133,7 @@ def test_the_page_tells_the_story(made):
         "Research only",
         f"{made.metrics['test']['macro_auroc']:.3f}",
         "Pretraining helped",
+        "any gain may be ImageNet's",
         f"{made.metrics['test']['unfamiliar']} of {len(made.test)} in test",
         "unreadable: 1",
         "Validation macro AUROC",

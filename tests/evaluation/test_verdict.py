@@ -9,8 +9,8 @@ from monai_siaug.evaluation.intervals import Interval
 @pytest.mark.parametrize(
     ("auroc", "words"),
     [
-        ((0.95, 0.93, 0.97), "apart very well."),
-        ((0.92, 0.65, 0.99), "apart weakly to very well."),
+        ((0.95, 0.93, 0.97), "findings very well."),
+        ((0.92, 0.65, 0.99), "findings weakly to very well."),
         ((0.80, 0.49, 0.99), "not shown to beat chance."),
         ((0.20, 0.10, 0.30), "the wrong way round."),
     ],
