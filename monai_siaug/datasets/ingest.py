@@ -34,11 +34,11 @@ def ingest(params: Params) -> None:
     print(f"Decoded {decoded:,} new or changed files.")
     if gone := len(set(index.location) - set(listing.location)):
         print(f"{gone:,} files of earlier runs are gone. Their pictures stay in {paths.STORE}, unused.")
-    for name, files in outcomes(listing, index).groupby("set"):
+    for name, entry in params.data.sets.items():
+        files = outcomes(listing[listing["set"] == name], index)
         print(
             f"{name}: " + ", ".join(f"{n:,} {outcome}" for outcome, n in files.outcome.value_counts().items())
         )
-        entry = params.data.sets[name]
         lost = files[files.outcome.isin(["unreadable", "failed"])]
         if len(lost) > entry.max_unreadable * (files.outcome != "skipped").sum():
             examples = "".join(f"\n  {file.path}: {file.reason}" for file in lost.head(5).itertuples())

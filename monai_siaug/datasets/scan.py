@@ -17,6 +17,7 @@ from monai_siaug.datasets.matching import match_files, match_ids
 from monai_siaug.datasets.parquet import read_parquet, write_parquet
 from monai_siaug.datasets.spelling import Speller
 from monai_siaug.datasets.split_file import label_names
+from monai_siaug.datasets.store import FILE_KEY, INDEX
 from monai_siaug.errors import SiaugError
 from monai_siaug.locking import sole_writer
 from monai_siaug.params import DataSet, Labels, Params
@@ -37,7 +38,8 @@ def scan(params: Params) -> None:
         tables = {name: labels_for(entry, listings[name], params.labels) for name, entry in sets.items()}
         _refuse_shared_images(sets, tables)
         learnt_labels(tables[params.data.named("train")[0]], params.labels)
-        write_parquet(pd.concat([files.assign(set=name) for name, files in listings.items()]), paths.LISTING)
+        listing = pd.concat([files.assign(set=name) for name, files in listings.items()])
+        write_parquet(listing, paths.LISTING, retry_after=_last_failure(listing))
         for stale in set(LABELS.glob("*.parquet")) - {LABELS / f"{name}.parquet" for name in sets}:
             stale.unlink()
         for name, table in tables.items():
@@ -47,6 +49,18 @@ def scan(params: Params) -> None:
             print(f"{name}: {len(listings[name]):,} files, {len(labels)} labels ({table.layout})")
             for note in table.notes:
                 print(f"{name}: {note}", file=sys.stderr)
+
+
+def _last_failure(listing: pd.DataFrame) -> int:
+    """When ingest last failed on a listed file for a passing cause, or 0. It makes DVC run ingest again."""
+    file = paths.STORE / INDEX
+    if not file.exists():
+        return 0
+    index, _ = read_parquet(file, [*FILE_KEY, "outcome"])
+    failed = index[
+        (index.outcome == "failed") & (index.bytes > 0)
+    ]  # a mended link changes the listing anyway
+    return file.stat().st_mtime_ns if len(failed) and len(failed.merge(listing)) else 0
 
 
 def scanned_labels(name: str) -> LabelTable:

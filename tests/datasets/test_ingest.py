@@ -107,7 +107,9 @@ def test_a_crash_loses_one_file_until_the_next_run(monkeypatch):
             ingest, "_decode", lambda *args: os._exit(1) if b"/7-0" in args[1][0] else decode(*args)
         )
         assert run_stages().outcome.value_counts().to_dict() == {"used": 59, "failed": 1}
+    listing = paths.LISTING.read_bytes()
     assert run_stages().outcome.eq("used").all()
+    assert paths.LISTING.read_bytes() != listing, "DVC would not have run ingest again"
 
 
 def test_losing_many_files_stops_the_run():
