@@ -11,6 +11,8 @@ from sklearn import metrics as sklearn
 
 from monai_siaug import paths
 from monai_siaug.datasets.cohort import load_cohort
+from monai_siaug.datasets.parquet import read_parquet
+from monai_siaug.datasets.split_file import write_split
 from monai_siaug.errors import SiaugError
 from monai_siaug.evaluation.predictions import part_name, save_predictions
 from monai_siaug.evaluation.report import report
@@ -171,6 +173,21 @@ def test_without_a_rival_the_page_says_why(workspace, winner, baseline, expected
     text = Page(paths.REPORT).text
     assert all(words in text for words in (expected, "drawn phantoms", "No other site was tested"))
     assert "macro_auroc_over_baseline" not in json.loads(paths.METRICS.read_text())["test"]
+
+
+def test_a_site_with_no_shared_label_and_missing_patient_ids_are_owned_up_to(workspace):
+    site = paths.SPLITS / "external/away.parquet"
+    write_split(
+        read_parquet(site)[0].drop(columns=["label:Edema", "label:No Finding"]), site, with_parts=True
+    )
+    cohort = json.loads(paths.COHORT.read_text())
+    paths.COHORT.write_text(json.dumps(cohort | {"patient_ids": {"home": False, "away": True}}))
+    export()
+    report(make_params())
+    text = Page(paths.REPORT).text
+    for expected in ("away shares no label", "cannot be scored", "home lacks patient ids"):
+        assert expected in text
+    assert json.loads(paths.METRICS.read_text())["external"]["away"]["macro_auroc"] is None
 
 
 def test_stale_inputs_are_refused(workspace):
