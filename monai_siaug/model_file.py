@@ -52,11 +52,17 @@ def onnx_path(model: Path) -> Path:
     return model / paths.ONNX_IN_BUNDLE if model.is_dir() else model
 
 
+def _has_vnni() -> bool:
+    processors = Path("/proc/cpuinfo")
+    return processors.is_file() and b"_vnni" in processors.read_bytes()
+
+
 def open_session(graph: Path | bytes, threads: int = 0) -> onnxruntime.InferenceSession:
     """A session that computes what the export checked, whatever the hardware."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    options.add_session_config_entry("session.x64quantprecision", "1")  # INT8 sums overflow without VNNI
+    if not _has_vnni():  # the fastest INT8 kernels overflow without it, and the safe ones are slower
+        options.add_session_config_entry("session.x64quantprecision", "1")
     wanted = [("CUDAExecutionProvider", {"use_tf32": 0}), ("CPUExecutionProvider", {})]
     providers = [provider for provider in wanted if provider[0] in onnxruntime.get_available_providers()]
     return onnxruntime.InferenceSession(graph, options, providers=providers)

@@ -108,6 +108,7 @@ def _write(bundle: Path, params: Params) -> ModelInfo:
     int8 = "No INT8 model was asked for."
     if params.export.int8:
         int8 = export_int8(trunk, head, info, training, validation, probabilities, bundle / INT8_IN_BUNDLE)
+        print(int8)
     fill_metadata(bundle, info)
     (bundle / CARD).parent.mkdir(exist_ok=True)
     (bundle / CARD).write_text(model_card(info, cohorts, probabilities, int8), encoding="utf-8")

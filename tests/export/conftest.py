@@ -3,6 +3,7 @@ import shutil
 from contextlib import chdir
 from pathlib import Path
 
+import onnx
 import pytest
 import torch
 
@@ -39,7 +40,8 @@ def _classifier(pictures, targets):
 def params():
     sets = {"hospital": {"role": "train", "images": "/archive/ward 7"}}
     model = {"encoder": "resnet18", "imagenet_weights": "/archive/weights.safetensors"}
-    sections = {"data": {"size": SIZE, "sets": sets}, "model": model, "export": {"target_sensitivity": 0.9}}
+    wishes = {"target_sensitivity": 0.9, "int8": True}
+    sections = {"data": {"size": SIZE, "sets": sets}, "model": model, "export": wishes}
     return Params.checked(sections)
 
 
@@ -63,3 +65,9 @@ def exported(_exported, monkeypatch):
     """Puts the test in a workspace that has been exported. Leave it as it is."""
     monkeypatch.chdir(_exported)
     return _exported
+
+
+@pytest.fixture
+def exported_trunk(exported):
+    model = onnx.shape_inference.infer_shapes(onnx.load(paths.CLASSIFIER / paths.ONNX_IN_BUNDLE))
+    return onnx.utils.Extractor(model).extract_model(["image"], ["third", "fourth"])

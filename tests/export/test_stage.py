@@ -71,9 +71,10 @@ def test_faulty_pictures_are_unfamiliar_and_ordinary_ones_are_not():
     assert [flagged(some) for some in (255 - few, few.swapaxes(1, 2), few[:, ::-1], noise)] == [1] * 4
 
 
-def test_the_bundle_holds_one_onnx_file_and_names_no_path_or_patient(exported):
+def test_the_bundle_is_self_contained_and_names_no_path_or_patient(exported):
     files = folder_hashes(paths.CLASSIFIER)
-    assert {name for name in files if name.startswith("models/")} == {"models/model.onnx", "models/model.pt"}
+    models = {name.removeprefix("models/") for name in files if name.startswith("models/")}
+    assert models == {"model.onnx", "model.int8.onnx", "model.pt"}
     assert {"LICENSE", "docs/model_card.md"} < set(files)
     onnx.checker.check_model(paths.CLASSIFIER / paths.ONNX_IN_BUNDLE, full_check=True)
     for name in files:
@@ -103,20 +104,13 @@ def test_the_bundle_runs_alone_and_agrees_with_the_file(tmp_path):
     verify_net_in_out("network_def", **CONFIGS, device="cpu")
 
 
-def test_a_mismatch_with_torch_fails_and_leaves_the_last_bundle_alone(params, monkeypatch):
-    trunk = onnx.load(paths.CLASSIFIER / paths.ONNX_IN_BUNDLE)
-    monkeypatch.setattr(stage, "export_trunk", lambda classifier: _mistranslated(trunk))
+def test_a_mismatch_with_torch_fails_and_leaves_the_last_bundle_alone(params, exported_trunk, monkeypatch):
+    next(node for node in exported_trunk.graph.node if node.op_type == "Relu").op_type = "LeakyRelu"
+    monkeypatch.setattr(stage, "export_trunk", lambda classifier: exported_trunk)
     before = folder_hashes(paths.MODELS)
     with pytest.raises(SiaugError, match="differ from torch's"):
         stage.export(params)
     assert folder_hashes(paths.MODELS) == before
-
-
-def _mistranslated(model):
-    shaped = onnx.shape_inference.infer_shapes(model)
-    trunk = onnx.utils.Extractor(shaped).extract_model([model_file.INPUT], ["third", "fourth"])
-    next(node for node in trunk.graph.node if node.op_type == "Relu").op_type = "LeakyRelu"
-    return trunk
 
 
 def test_a_label_stays_text_in_the_model_card():
