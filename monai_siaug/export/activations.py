@@ -26,6 +26,7 @@ class Activations:
     # By a convolution's output: the mean of the patches that it reads, and a multiple of their covariance.
     mean: dict[str, torch.Tensor] = field(default_factory=dict)
     scatter: dict[str, torch.Tensor] = field(default_factory=dict)
+    work: dict[str, int] = field(default_factory=dict)  # multiplications for one image
 
 
 def blocks(trunk: onnx.ModelProto) -> list[onnx.NodeProto]:
@@ -80,6 +81,7 @@ def observe(trunk: onnx.ModelProto, training: Cohort) -> Activations:
         for node in (node for node in nodes if node.op_type == "Conv"):
             name, patches = node.output[0], _patches(maps[node.input[0]], node, shapes[node.input[1]][-1])
             if name not in seen.mean:
+                seen.work[name] = maps[name][0].size * patches.shape[1]
                 seen.mean[name] = torch.zeros(patches.shape[1])
                 seen.scatter[name] = torch.zeros(patches.shape[1], patches.shape[1])
             centre = patches.mean(0)

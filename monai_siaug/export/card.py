@@ -34,8 +34,8 @@ set, with intervals and subgroups, are in the workspace's `reports/report.html`.
 
 ## Limits
 
-- A picture with unfamiliarity above {limit:.3g}, the 99th percentile of validation, gets no verdicts from
-  `siaug-score`. A familiar picture can still come from patients or equipment that the model never met.
+- A picture with unfamiliarity above {limit:.3g}, just over validation's 99th percentile, gets no verdicts
+  from `siaug-score`. A familiar picture can still come from patients or equipment that the model never met.
 - The model repeats the mistakes of its labels, and may have learnt signs of treatment instead of disease.
 - It knows only the labels above: low probabilities do not mean a normal film.
 

@@ -1,5 +1,6 @@
 """The INT8 model, kept only if it agrees with the float32 one on validation."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -7,21 +8,22 @@ from typing import NamedTuple
 import numpy as np
 import onnx
 from scipy.stats import spearmanr
+from tqdm import tqdm
 
 from monai_siaug.datasets.cohort import Cohort
 from monai_siaug.export import graph
-from monai_siaug.export.activations import blocks, observe
+from monai_siaug.export.activations import observe
 from monai_siaug.export.graph import Head
 from monai_siaug.export.quantise import Quantiser
-from monai_siaug.export.trunk import FeatureReader
+from monai_siaug.export.trunk import FeatureReader, sample
 from monai_siaug.export.unfamiliarity import fit_unfamiliarity
 from monai_siaug.export.validation import validated, verdicts
 from monai_siaug.model_file import ModelInfo
 
 MAX_FLIPPED = 0.01
 MIN_CORRELATION = 0.99
-# Shares of the residual blocks to leave in float, fastest first. The first blocks are the sensitive ones.
-LADDER = (0, 1 / 8, 2 / 8, 3 / 8, 4 / 8)
+LADDER = (1.0, 0.9, 0.8, 0.7, 0.65, 0.6, 0.55, 0.5)  # shares of the blocks' arithmetic to do in 8 bits
+PROBE_IMAGES = 24
 
 
 class Agreement(NamedTuple):
@@ -47,6 +49,25 @@ def agreement(info: ModelInfo, exact: np.ndarray, quantised: np.ndarray) -> Agre
     return Agreement(float(np.mean(before != after)), float(np.min(correlations)))
 
 
+def _ladder(trunk: onnx.ModelProto, head: Head, training: Cohort) -> Iterator[tuple[float, onnx.ModelProto]]:
+    """Ever more careful trunks. Each leaves in float the layers that do most harm for the time they save."""
+    seen, few = observe(trunk, training), sample(training, PROBE_IMAGES)
+    quantiser = Quantiser(trunk, seen)
+
+    def logits(model: onnx.ModelProto) -> np.ndarray:
+        return head.logits(FeatureReader(model)(few, "Trying a layer in INT8").fourth)
+
+    exact = logits(trunk)
+    harm = {}
+    for layer, work in tqdm(seen.work.items(), "Trying layers", disable=None, leave=False):
+        errors = np.abs(logits(quantiser.trunk([layer])) - exact) / (exact.std(axis=0) + 1e-12)
+        harm[layer] = errors.mean() ** 2 / work
+    layers = sorted(harm, key=harm.__getitem__)
+    shares = np.cumsum([seen.work[layer] for layer in layers]) / sum(seen.work.values())
+    for count in dict.fromkeys(int(np.sum(shares <= share + 1e-9)) for share in LADDER):
+        yield float(shares[count - 1]), quantiser.trunk(layers[:count])
+
+
 def export_int8(
     trunk: onnx.ModelProto,
     head: Head,
@@ -57,15 +78,12 @@ def export_int8(
     file: Path,
 ) -> str:
     """Write the fastest model that agrees with the probabilities `exact`, if any, and say what happened."""
-    quantiser = Quantiser(trunk, observe(trunk, training))
-    count = sum(node.op_type == "Add" for node in blocks(trunk))
-    for float_blocks in (round(share * count) for share in LADDER):
-        quantised = quantiser.trunk(float_blocks)
+    for share, quantised in _ladder(trunk, head, training):
         read = FeatureReader(quantised)
         features = read(validation, "Validation images in INT8")
         probabilities = head.probabilities(features.fourth)
         found = agreement(info, exact, probabilities)
-        finding = f"with {float_blocks} of {count} blocks in float, {found}"
+        finding = f"with {share:.0%} of the arithmetic in 8 bits, {found}"
         if found.enough:
             break
         print(f"INT8 falls short: {finding}.")

@@ -4,6 +4,8 @@ ONNX Runtime's fast kernel takes one step size for a whole tensor. Channels diff
 tell it that every step is 1, and fold each channel's own step into the weights on either side.
 """
 
+from collections.abc import Collection
+
 import numpy as np
 import onnx
 import torch
@@ -28,20 +30,19 @@ class Quantiser:
         convolutions = [node for node in blocks(trunk) if node.op_type == "Conv"]
         self._replacements = {node.output[0]: self._convolution(node) for node in convolutions}
 
-    def trunk(self, float_blocks: int) -> onnx.ModelProto:
-        """With that many of the first residual blocks left in float."""
+    def trunk(self, chosen: Collection[str]) -> onnx.ModelProto:
+        """With the convolutions that make the `chosen` tensors in 8 bits."""
         nodes: list[onnx.NodeProto] = []
-        made: set[str] = set()
-        sums = 0
         for node in self._trunk.graph.node:
-            sums += node.op_type == "Add" and node.output[0] in self._relu_of
-            if sums >= float_blocks and node.output[0] in self._replacements:
+            made = {earlier.output[0] for earlier in nodes}
+            if node.output[0] in chosen:
                 if _bytes_of(node.input[0]) not in made:
                     nodes += self._into_bytes(node.input[0])
                 nodes += self._replacements[node.output[0]]
             elif _bytes_of(node.output[0]) not in made:  # or else a ReLU that its convolution has done
+                if node.input[0] not in made and _bytes_of(node.input[0]) in made:
+                    nodes += self._from_bytes(node.input[0], self._input_steps(node.input[0]), node.input[0])
                 nodes.append(node)
-            made = {node.output[0] for node in nodes}
         read = {name for node in nodes for name in node.input}
         constants = [constant for name, constant in self._constants.items() if name in read]
         graph = helper.make_graph(nodes, "int8", self._trunk.graph.input, self._trunk.graph.output, constants)
@@ -66,6 +67,13 @@ class Quantiser:
             helper.make_node("QuantizeLinear", [f"{tensor}.scaled", _ONE, _ZERO], [_bytes_of(tensor)]),
         ]
 
+    def _from_bytes(self, tensor: str, steps: np.ndarray, result: str) -> list[onnx.NodeProto]:
+        factors = self._constant(f"{tensor}.steps", steps[:, None, None])
+        return [
+            helper.make_node("DequantizeLinear", [_bytes_of(tensor), _ONE, _ZERO], [f"{tensor}.levels"]),
+            helper.make_node("Mul", [f"{tensor}.levels", factors], [result]),
+        ]
+
     def _convolution(self, node: onnx.NodeProto) -> list[onnx.NodeProto]:
         name = node.output[0]
         if name in self._relu_of:  # unsigned bytes cannot go below zero, which is the ReLU
@@ -73,12 +81,10 @@ class Quantiser:
             return [self._byte_convolution(node, result, self._input_steps(result), 0)]
         low, high = HEADROOM * self._seen.low[name], HEADROOM * self._seen.high[name]
         steps = np.maximum(high - low, 0.01 * (high - low).max() + 1e-6) / LEVELS
-        factors = self._constant(f"{name}.steps", steps[:, None, None])
         offsets = self._constant(f"{name}.low", low[:, None, None])
         return [
             self._byte_convolution(node, name, steps, low),
-            helper.make_node("DequantizeLinear", [_bytes_of(name), _ONE, _ZERO], [f"{name}.levels"]),
-            helper.make_node("Mul", [f"{name}.levels", factors], [f"{name}.above_low"]),
+            *self._from_bytes(name, steps, f"{name}.above_low"),
             helper.make_node("Add", [f"{name}.above_low", offsets], [name]),
         ]
 

@@ -9,6 +9,9 @@ from monai_siaug.export.unfamiliarity import limit_of
 from monai_siaug.metrics import selection_auroc
 from monai_siaug.model_file import ModelInfo
 
+# A 99th percentile rests on a handful of patients, and new ones can exceed it twice as often as it says.
+LIMIT_MARGIN = 1.05
+
 
 def verdicts(info: ModelInfo, probabilities: np.ndarray) -> dict[str, np.ndarray]:
     """For each label that has a threshold."""
@@ -20,7 +23,7 @@ def verdicts(info: ModelInfo, probabilities: np.ndarray) -> dict[str, np.ndarray
 
 
 def validated(info: ModelInfo, cohort: Cohort, probabilities: np.ndarray, distances: np.ndarray) -> ModelInfo:
-    limit = float(limit_of(distances)) * 1.0001  # so that rounding keeps the image at the limit inside it
+    limit = float(limit_of(distances)) * LIMIT_MARGIN
     given = verdicts(info, probabilities[distances <= limit])
     return replace(
         info,

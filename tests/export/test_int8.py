@@ -51,13 +51,13 @@ def test_the_kept_file_is_8_bit_and_agrees_with_the_float_one(exported, vnni, mo
     probabilities, distances = model.run(pictures, model_file.OUTPUTS[:2])
     assert int8.agreement(model.info, OnnxModel(paths.CLASSIFIER).run(pictures)[0], probabilities).enough
     assert model.info.precision == "int8"
-    assert 0 < np.mean(distances > model.info.unfamiliar_limit) <= 0.01
+    assert model.info.unfamiliar_limit == pytest.approx(1.05 * np.sort(distances)[-2], rel=1e-3)
     assert (model.run(255 - pictures[:9], [model_file.UNFAMILIARITY])[0] > model.info.unfamiliar_limit).all()
     np.testing.assert_allclose(model.run(pictures[7:8])[0][0], probabilities[7], atol=1e-5)
 
 
 def test_a_model_that_disagrees_is_not_kept(exported, exported_trunk, tmp_path, monkeypatch):
-    monkeypatch.setattr(int8, "LADDER", (0,))
+    monkeypatch.setattr(int8, "_ladder", lambda trunk, *_: [(1.0, trunk)])
     cohort = load_cohort("validation").take(np.arange(30))
     head = int8.Head(np.eye(2, 512, dtype=np.float32), np.zeros(2, np.float32))
     unrelated = np.random.default_rng(0).random((30, 2))
