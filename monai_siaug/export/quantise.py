@@ -98,7 +98,7 @@ class Quantiser:
         exact = torch.tensor(weight).flatten(1) * input_steps
         scatter = self._seen.scatter[name] / input_steps.outer(input_steps)
         # The bias is counted in the weights' steps, and must fit 32 bits even where they are all but zero.
-        least_step = torch.from_numpy(np.abs(sum(bias) - low) + steps) / 2**28
+        least_step = torch.from_numpy(np.abs(sum(bias) - low) + steps).float() / 2**28
         rounded, weight_steps = round_weights(exact, scatter, least_step)
         # The bias makes up for what rounding the weights does to the average output.
         drift = (exact - rounded * weight_steps[:, None]) @ (self._seen.mean[name] / input_steps)
