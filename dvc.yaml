@@ -24,6 +24,7 @@ stages:
     outs:
       - data/splits
       - data/manifest.csv: {push: false}
+      - data/contact-sheet.png: {push: false}
       - reports/cohort.json: {cache: false}
 
   pretrain:
@@ -98,18 +99,22 @@ stages:
   export:
     cmd: siaug export
     deps: [reports/candidates.json, models/candidates, data/splits, bundles/classifier, data/code/export]
-    params: [export]
+    params: [seed, data.size, labels, split, model, pretrain, probe, finetune, export]  # its lineage
     outs: [models/classifier]
 
   report:
     cmd: siaug report
-    deps: [models/classifier, data/predictions, data/splits, reports/cohort.json, data/code/report]
+    deps: [models/classifier, data/predictions, data/splits, reports/cohort.json, reports/candidates.json, data/code/report]
     params: [evaluate]
     outs:
       - reports/report.html: {push: false}
       - reports/plots
     metrics:
       - reports/metrics.json: {cache: false}
+
+plots:
+  - reports/plots/auroc.csv: {template: bar_horizontal, x: auroc, y: label}
+  - reports/plots/roc.csv: {template: scatter, x: false_positive_rate, y: sensitivity}
 
 artifacts:
   classifier:

@@ -67,6 +67,17 @@ gate:
   min_auroc: 0.7
   max_parity_error: 0.001
 
+studies:
+  augmentations: [crop, distort, rotate, cutout, blur, noise, sobel]
+  crop_areas: [[0.2, 0.5], [0.4, 0.6], [0.5, 1.0], [0.8, 1.0], [0.2, 1.0], [0.3, 0.9]]
+  distortions: [0.2, 0.4, 0.7]
+  third: [rotate, cutout, blur, noise, sobel, thin_plate, motion_blur, jigsaw, plasma]
+  transfer_pairs: [[rotate, distort], [crop, noise]]
+  label_shares: [0.01, 0.1, 0.125, 0.25, 0.5, 1.0]
+  methods: [simsiam, simclr, moco, dino, dino_local]
+  baselines: [scratch]
+  site_epochs: {}  # an external set's own finetune.epochs
+
 runtime:
   processes: auto  # one per GPU
   precision: auto  # bf16 or float32

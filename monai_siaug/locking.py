@@ -10,6 +10,10 @@ from filelock import FileLock, Timeout
 from monai_siaug.errors import SiaugError
 
 
+class Busy(SiaugError):
+    pass
+
+
 @contextmanager
 def sole_writer(target: Path, wait: bool = False) -> Iterator[None]:
     # Beside the target, not in it: DVC deletes an output folder before it runs the stage.
@@ -19,7 +23,7 @@ def sole_writer(target: Path, wait: bool = False) -> Iterator[None]:
         lock.acquire(blocking=False)
     except Timeout:
         if not wait:
-            raise SiaugError(f"Another run is writing {target}. Wait for it or stop it.") from None
+            raise Busy(f"Another run is writing {target}. Wait for it or stop it.") from None
         print(f"Waiting for another run that is writing {target}.", file=sys.stderr, flush=True)
         lock.acquire()
     try:

@@ -5,7 +5,15 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 from ruamel.yaml import YAML, YAMLError
 
 from monai_siaug import paths
@@ -18,6 +26,12 @@ def _no_switch(value: Any) -> Any:
     return value
 
 
+def _ascending(bounds: tuple[float, float]) -> tuple[float, float]:
+    if bounds[0] > bounds[1]:
+        raise ValueError("should be [smallest, largest]")
+    return bounds
+
+
 Number = BeforeValidator(_no_switch)
 Count = Annotated[int, Number, Field(ge=1)]
 Natural = Annotated[int, Number, Field(ge=0)]
@@ -26,6 +40,7 @@ Positive = Annotated[float, Number, Field(gt=0, allow_inf_nan=False)]
 NonNegative = Annotated[float, Number, Field(ge=0, allow_inf_nan=False)]
 Share = Annotated[float, Number, Field(gt=0, le=1)]
 Unit = Annotated[float, Number, Field(ge=0, le=1)]
+Area = Annotated[tuple[Share, Share], AfterValidator(_ascending)]
 SetName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 
 Uncertain = Literal["one", "zero", "ignore"]
@@ -101,15 +116,9 @@ class Model(Section):
 class Views(Section):
     augmentations: list[Augmentation] = ["crop", "distort"]
     branches: Literal["one", "both"] = "both"
-    crop_area: tuple[Share, Share] = (0.3, 0.9)
+    crop_area: Area = (0.3, 0.9)
     distortion: Unit = 0.7
     size: Side | None = None
-
-    @model_validator(mode="after")
-    def _ordered_area(self) -> Self:
-        if self.crop_area[0] > self.crop_area[1]:
-            raise ValueError("crop_area should be [smallest, largest]")
-        return self
 
 
 class Pretrain(Section):
@@ -155,6 +164,25 @@ class Gate(Section):
     max_parity_error: Positive = 1e-3
 
 
+class Studies(Section):
+    """The paper's lists."""
+
+    augmentations: list[Augmentation] = ["crop", "distort", "rotate", "cutout", "blur", "noise", "sobel"]
+    crop_areas: list[Area] = [(0.2, 0.5), (0.4, 0.6), (0.5, 1), (0.8, 1), (0.2, 1), (0.3, 0.9)]
+    distortions: list[Unit] = [0.2, 0.4, 0.7]
+    third: list[Augmentation] = [
+        "rotate", "cutout", "blur", "noise", "sobel", "thin_plate", "motion_blur", "jigsaw", "plasma",
+    ]  # fmt: skip
+    transfer_pairs: list[tuple[Augmentation, Augmentation]] = [
+        ("distort", "sobel"), ("rotate", "distort"), ("rotate", "sobel"),
+        ("crop", "noise"), ("sobel", "crop"),
+    ]  # fmt: skip
+    label_shares: list[Share] = Field([0.01, 0.1, 0.125, 0.25, 0.5, 1.0], min_length=1)
+    methods: list[Method] = Field(["simsiam", "simclr", "moco", "dino", "dino_local"], min_length=1)
+    baselines: list[Baseline] = ["scratch", "imagenet"]
+    site_epochs: dict[SetName, Count] = {}
+
+
 class Runtime(Section):
     processes: Count | Literal["auto"] = "auto"
     precision: Literal["auto", "bf16", "float32"] = "auto"
@@ -182,6 +210,10 @@ class Training(Section):
         except ValidationError as error:
             raise SiaugError("\n  ".join([f"{paths.PARAMS} is not valid:", *_problems(error)])) from None
 
+    def changed(self, **changes: Any) -> Self:
+        """A checked copy. A section's changes replace only the keys that they name."""
+        return self.checked(_merged(self.model_dump(), changes))
+
     def candidates(self) -> list[str]:
         """The folders under models/candidates that these settings produce."""
         pretrained = [f"{job}-{method}" for method in self.pretrain.methods for job in ("probe", "finetune")]
@@ -195,6 +227,13 @@ class Params(Training):
     evaluate: Evaluate = Evaluate()
     export: Export = Export()
     gate: Gate = Gate()
+    studies: Studies = Studies()
+
+
+def _merged(values: Any, changes: Any) -> Any:
+    if isinstance(values, dict) and isinstance(changes, dict):
+        return values | {key: _merged(values.get(key), change) for key, change in changes.items()}
+    return changes
 
 
 def _problems(error: ValidationError) -> list[str]:

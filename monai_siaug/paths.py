@@ -16,6 +16,7 @@ PREDICTIONS = DATA / "predictions"
 MODELS = Path("models")
 ENCODERS = MODELS / "encoders"
 CANDIDATES = MODELS / "candidates"
+STUDY_CELLS = MODELS / "studies"
 CLASSIFIER = MODELS / "classifier"
 ONNX_IN_BUNDLE = Path("models/model.onnx")
 
@@ -24,3 +25,5 @@ COHORT = REPORTS / "cohort.json"
 COMPARISON = REPORTS / "candidates.json"
 METRICS = REPORTS / "metrics.json"
 REPORT = REPORTS / "report.html"
+STUDY_TABLES = REPORTS / "studies"
+STUDY_PAGE = STUDY_TABLES / "index.html"

@@ -22,6 +22,7 @@ STAGE_CODE = {
     "evaluate": f"{_INFERENCE} evaluation/compare",
     "export": f"{_INFERENCE} export/ evaluation/calibration model_file",
     "report": "evaluation/ metrics model_file overlay",
+    "study": "augment/ networks/ training/ studies/ metrics evaluation/intervals",
 }
 
 

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from monai_siaug.augment import geometric, intensity
+from monai_siaug.augment.draws import uniform
 from monai_siaug.params import Views
 
 RANDAUGMENT_DRAWS = 3
@@ -44,12 +45,13 @@ def augment(images: Tensor, views: Views) -> Tensor:
 
 def randaugment(images: Tensor, choices: list[Callable[[Tensor], Tensor]]) -> Tensor:
     for _ in range(RANDAUGMENT_DRAWS):
-        # Drawn on the host, which has to know how many images each augmentation gets.
-        drawn, order = torch.randint(len(choices), (len(images),)).sort(stable=True)
-        moves = torch.stack([order, order.argsort()]).to(images.device, non_blocking=True)
-        groups = images[moves[0]].split(drawn.bincount(minlength=len(choices)).tolist())
-        changed = [choice(group) for choice, group in zip(choices, groups, strict=True) if len(group)]
-        images = torch.cat(changed)[moves[1]]
+        # Shuffled images are dealt out evenly to shuffled augmentations. Each image's draw is uniform,
+        # and the groups keep their sizes, so cuDNN need not tune itself for new shapes at every step.
+        order = torch.rand(len(images), device=images.device).argsort()
+        hands = zip(
+            torch.randperm(len(choices)).tolist(), images[order].tensor_split(len(choices)), strict=True
+        )
+        images = torch.cat([choices[drawn](group) for drawn, group in hands if len(group)])[order.argsort()]
     return images
 
 
@@ -76,6 +78,7 @@ class LabelledViews:
 
     as_in_paper: bool
     size: int | None = None
+    mixing: float = 0  # the largest share of another image, and of its labels, to blend in
     crop_area: tuple[float, float] = (0.6, 1.0)
     degrees: float = 10
     distortion: float = 0.3
@@ -84,4 +87,11 @@ class LabelledViews:
         if not self.as_in_paper:
             images = geometric.crop(images, self.crop_area, self.size or images.shape[-1], self.degrees)
             images = intensity.distort(images, self.distortion)
+            if self.mixing:
+                share = self.mixing * uniform(images)[:, None] ** 2
+                images = images.lerp(images.roll(1, 0), share[:, :, None, None])
+                mixed = targets.lerp(targets.roll(1, 0), share)
+                targets = mixed.where(
+                    mixed.isfinite(), targets
+                )  # a partner's unknown label costs no known one
         return images, targets

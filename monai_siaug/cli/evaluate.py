@@ -4,6 +4,7 @@ import argparse
 from datetime import datetime
 from pathlib import Path
 
+from monai_siaug.cli.stages import spread_over_processes
 from monai_siaug.errors import SiaugError
 
 DESCRIPTION = """Judge an exported model on newly labelled images, and write the validation report for them.
@@ -66,6 +67,7 @@ def run(args: argparse.Namespace) -> None:
         from monai_siaug.params import load_params
 
         params = load_params()  # before the slow import of torch
+        spread_over_processes(params, ["evaluate"])
 
         from monai_siaug.evaluation.compare import compare
 

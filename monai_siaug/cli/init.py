@@ -38,7 +38,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser.add_argument(
         "--preset",
         choices=["demo", "cpu", "gpu", "paper"],
-        help="starting values for params.yaml (default: gpu or cpu by what is present; demo without --images)",
+        help="starting values for params.yaml (default: gpu or cpu, as found; demo without --images)",
     )
     parser.set_defaults(run=_run)
 

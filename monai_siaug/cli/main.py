@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from monai_siaug.cli import evaluate, init, labels, registry, stages
+from monai_siaug.cli import evaluate, init, labels, registry, stages, studies
 from monai_siaug.errors import SiaugError
 
 EXAMPLES = """examples:
@@ -22,7 +22,7 @@ def main(arguments: list[str] | None = None) -> int:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for module in (init, labels, stages, evaluate, registry):
+    for module in (init, labels, stages, evaluate, registry, studies):
         module.add_parser(commands)
     args = parser.parse_args(arguments)
     try:

@@ -67,7 +67,7 @@ def _run_training(args: argparse.Namespace) -> None:
     for name in [args.only] if args.only else listed:
         output_dir = paths.CANDIDATES / f"{args.command}-{name}"
         if args.command == "pretrain":
-            jobs.pretrain(params, name, paths.ENCODERS / name)
+            jobs.run("pretrain", params, method=name, output_dir=paths.ENCODERS / name)
         elif args.command == "probe":
             jobs.run("probe", params, start=paths.ENCODERS / name / "encoder.pt", output_dir=output_dir)
         elif args.command == "finetune":

@@ -2,7 +2,6 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from monai_siaug.networks.encoder import Encoder
 from monai_siaug.networks.method import Method, cosines, from_all_ranks
@@ -28,4 +27,4 @@ def nt_xent(z1: Tensor, z2: Tensor, temperature: float) -> Tensor:
     z = torch.cat([z1, z2])
     itself = torch.eye(len(z), dtype=torch.bool, device=z.device)
     logits = (cosines(z, z) / temperature).masked_fill(itself, -torch.inf)  # [2n, 2n]
-    return F.cross_entropy(logits, torch.arange(len(z), device=z.device).roll(len(z1)))
+    return -logits.log_softmax(1).roll(len(z1), 1).diagonal().mean()

@@ -6,6 +6,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from monai_siaug.augment.views import LabelledViews
 from monai_siaug.datasets.cohort import Cohort
 from monai_siaug.metrics import require_support, selection_auroc
 from monai_siaug.networks.classifier import Classifier, known_label_loss
@@ -14,39 +15,44 @@ from monai_siaug.networks.weights import save_classifier, snapshot
 from monai_siaug.params import Finetune
 from monai_siaug.training.inference import predict
 from monai_siaug.training.optimisation import Recipe
+from monai_siaug.training.starts import is_pretrained, prior_odds
 from monai_siaug.training.trainer import ResumableTrainer
 
 VALIDATIONS_PER_RUN = 20
-AVERAGED_SHARE_OF_RUN = 0.1
+AVERAGED_SHARE_OF_RUN = 0.2
 
 
 def finetuning_recipe(settings: Finetune, start: Path | str) -> Recipe:
-    """`finetune.learning_rate` replaces the rate from any start but scratch, which needs a larger one."""
+    """A baseline has further to go than an encoder that has seen X-rays, so it gets a higher rate."""
     if settings.as_in_paper:
-        baseline = start in ("scratch", "imagenet")
-        recipe = Recipe("sgd", 0.1 if baseline else 1e-5, weight_decay=1e-4)
+        recipe = Recipe("sgd", 1e-5 if is_pretrained(start) else 0.1, weight_decay=1e-4)
     else:
-        recipe = Recipe("adamw", 1e-3 if start == "scratch" else 3e-4, weight_decay=0.05, warm_up=0.1)
-    return (
-        replace(recipe, learning_rate=settings.learning_rate)
-        if settings.learning_rate and start != "scratch"
-        else recipe
-    )
+        recipe = Recipe("adamw", 3e-4 if is_pretrained(start) else 1e-3, weight_decay=0.05, warm_up=0.1)
+    return replace(recipe, learning_rate=settings.learning_rate or recipe.learning_rate)
 
 
 def finetuning_epochs(settings: Finetune, images: int) -> int:
-    """With `auto`, four times the labels get twice the steps: 12 epochs of 7,000 images, 38 of 700."""
-    return min(60, max(5, round(1000 / images**0.5))) if settings.epochs == "auto" else settings.epochs
+    """With `auto`, fewer labels get more epochs: 22 for 700 images, 10 for 7,000, 5 from 50,000 up."""
+    return max(5, round(200 / images ** (1 / 3))) if settings.epochs == "auto" else settings.epochs
+
+
+def finetuning_views(settings: Finetune, start: Path | str) -> LabelledViews:
+    """Mixing slows the overfitting of a pretrained encoder; on validation it did not help a baseline."""
+    return LabelledViews(settings.as_in_paper, settings.input_size, mixing=0.5 if is_pretrained(start) else 0)
 
 
 class Supervised(nn.Module):
     """The classifier with its loss. Only the paper's fine-tune freezes batch norm; a baseline never does."""
 
-    def __init__(self, classifier: Classifier, settings: Finetune, start: Path | str) -> None:
+    positive_weight: Tensor
+
+    def __init__(self, classifier: Classifier, settings: Finetune, start: Path | str, cohort: Cohort) -> None:
         super().__init__()
         self.classifier = classifier
         self.as_in_paper = settings.as_in_paper
-        self.frozen_norm = self.as_in_paper and start not in ("scratch", "imagenet")
+        self.frozen_norm = self.as_in_paper and is_pretrained(start)
+        # Macro AUROC counts a rare finding as much as a common one. Half-way to balance did best.
+        self.register_buffer("positive_weight", prior_odds(cohort) ** (0 if self.as_in_paper else -0.5))
 
     @property
     def encoder(self) -> nn.Module:
@@ -57,7 +63,7 @@ class Supervised(nn.Module):
         return self
 
     def forward(self, images: Tensor, targets: Tensor) -> dict[str, Tensor]:
-        return {"loss": known_label_loss(self.classifier(images), targets)}
+        return {"loss": known_label_loss(self.classifier(images), targets, self.positive_weight)}
 
 
 class Best:

@@ -6,13 +6,8 @@ import torch
 from ignite.engine import Events
 from tqdm import tqdm
 
-from monai_siaug.errors import SiaugError
 from monai_siaug.training import distributed
-from monai_siaug.training.trainer import ResumableTrainer
-
-
-class Collapsed(SiaugError):
-    """A study records this as a result."""
+from monai_siaug.training.trainer import ResumableTrainer, RunFailed
 
 
 class Progress:
@@ -51,7 +46,7 @@ class Alarm:
     Healthy embeddings can start out alike, so only a spread that stays low for `patience` looks counts.
     """
 
-    def __init__(self, every: int = 20, least_spread: float = 0.05, patience: int = 10) -> None:
+    def __init__(self, every: int = 20, least_spread: float = 0.1, patience: int = 10) -> None:
         self.every, self.least_spread, self.patience = every, least_spread, patience
         self.low_looks = 0
 
@@ -68,10 +63,11 @@ class Alarm:
             raise trainer.diverged()
         self.low_looks = self.low_looks + 1 if means.get("spread", 1) < self.least_spread else 0
         if self.low_looks >= self.patience:
-            raise Collapsed(
+            raise RunFailed(
+                "collapsed",
                 f"Pretraining collapsed by step {trainer.state.iteration}: all images get the same embedding "
                 f"(spread {means['spread']:.3f}). Keep crop among pretrain.views.augmentations, lower "
-                "pretrain.learning_rate, or choose simclr in pretrain.methods."
+                "pretrain.learning_rate, or choose simclr in pretrain.methods.",
             )
 
     def state_dict(self) -> dict[str, int]:

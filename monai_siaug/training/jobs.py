@@ -1,7 +1,6 @@
 """Running the training bundles inside this process, as the stages and the studies do."""
 
 import logging
-from pathlib import Path
 from typing import Any
 
 from monai.bundle import ConfigWorkflow
@@ -11,13 +10,14 @@ from monai_siaug.errors import SiaugError
 from monai_siaug.params import Training
 
 
-def workflow(bundle: str, settings: Training, overlay: str | None = None, **overrides: Any) -> ConfigWorkflow:
+def workflow(bundle: str, settings: Training, method: str = "simsiam", **overrides: Any) -> ConfigWorkflow:
     """The workspace's bundle with these settings, initialised.
 
     The settings go in as an object: MONAI would evaluate any text of the user's that starts with $.
     """
     configs = paths.BUNDLES / bundle / "configs"
-    files = [str(configs / f"{name}.yaml") for name in ("train", overlay) if name]
+    overlays = [] if method == "simsiam" else [method]
+    files = [str(configs / f"{name}.yaml") for name in ("train", *overlays)]
     logging.getLogger("monai.bundle.workflows").setLevel(logging.ERROR)
     job = ConfigWorkflow(files, logging_file=False, **overrides)
     job.parser["settings"] = settings
@@ -25,9 +25,9 @@ def workflow(bundle: str, settings: Training, overlay: str | None = None, **over
     return job
 
 
-def run(bundle: str, settings: Training, overlay: str | None = None, **overrides: Any) -> None:
+def run(bundle: str, settings: Training, method: str = "simsiam", **overrides: Any) -> None:
     try:
-        workflow(bundle, settings, overlay, **overrides).run()
+        workflow(bundle, settings, method, **overrides).run()
     except RuntimeError as error:
         cause: BaseException | None = error
         while cause and not isinstance(cause, SiaugError | OSError):  # MONAI wraps what a bundle raises
@@ -35,7 +35,3 @@ def run(bundle: str, settings: Training, overlay: str | None = None, **overrides
         if cause:
             raise cause from None
         raise
-
-
-def pretrain(settings: Training, method: str, output_dir: Path) -> None:
-    run("pretrain", settings, overlay=None if method == "simsiam" else method, output_dir=output_dir)

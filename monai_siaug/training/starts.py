@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from monai_siaug.datasets.cohort import Cohort
 from monai_siaug.networks.classifier import Classifier
@@ -12,11 +13,20 @@ from monai_siaug.networks.weights import load_imagenet, load_whole, read_record
 IMAGES_FOR_NORMALISATION = 1024
 
 
+def is_pretrained(start: Path | str) -> bool:
+    return start not in ("random", "scratch", "imagenet")
+
+
+def prior_odds(cohort: Cohort) -> torch.Tensor:
+    odds = ((cohort.targets == 1).sum(0) + 1) / ((cohort.targets == 0).sum(0) + 1)
+    return torch.tensor(odds, dtype=torch.float32)
+
+
 def start_encoder(
     encoder: Encoder, start: Path | str, cohort: Cohort, imagenet_weights: Path | None
 ) -> Encoder:
     """`start` is random (or scratch), imagenet, or a file of ours, which brings its own normalisation."""
-    if start not in ("random", "scratch", "imagenet"):
+    if is_pretrained(start):
         load_whole(encoder, read_record(Path(start))["encoder"], Path(start))
         return encoder
     if start == "imagenet":
@@ -42,9 +52,8 @@ def start_classifier(
         start_encoder(encoder, start, cohort, imagenet_weights), cohort.labels, cohort.size
     )
     # Starting at each label's prevalence spares the encoder a first shove towards "negative".
-    positives, negatives = (cohort.targets == 1).sum(0), (cohort.targets == 0).sum(0)
-    classifier.head.bias.data[:] = classifier.head.bias.new_tensor(np.log((positives + 1) / (negatives + 1)))
-    record = read_record(Path(start)) if keep_head and start not in ("random", "scratch", "imagenet") else {}
+    classifier.head.bias.data = prior_odds(cohort).log()
+    record = read_record(Path(start)) if keep_head and is_pretrained(start) else {}
     for saved_row, label in enumerate(record.get("labels", ())):
         if label in cohort.labels:
             for name, parameter in classifier.head.named_parameters():

@@ -25,6 +25,14 @@ from monai_siaug.training.optimisation import Optimiser, Recipe
 from monai_siaug.training.update import Update
 
 
+class RunFailed(SiaugError):
+    """Training went wrong through its settings. A study records `kind` as the cell's result."""
+
+    def __init__(self, kind: str, message: str) -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
 class ResumableTrainer(Trainer):
     """Subclasses name their section of params.yaml, and say how to validate and what to save."""
 
@@ -81,8 +89,8 @@ class ResumableTrainer(Trainer):
                         super().run()
             except torch.OutOfMemoryError:
                 raise SiaugError(
-                    f"The GPU ran out of memory. Lower {self.section}.batch_size (now {self.batches.batch_size}), "
-                    "set runtime.pixels to stream, or use more GPUs."
+                    f"The GPU ran out of memory. Lower {self.section}.batch_size "
+                    f"(now {self.batches.batch_size}), set runtime.pixels to stream, or use more GPUs."
                 ) from None
             finally:
                 self.history.close()
@@ -120,10 +128,12 @@ class ResumableTrainer(Trainer):
         row = {"epoch": epoch, **means, "learning_rate": self.optimiser.learning_rate}
         self.history.add_epoch({**row, "validation_auroc": self.validate(epoch)})
 
-    def diverged(self) -> SiaugError:
-        return SiaugError(
-            f"The loss is no longer finite at step {self.state.iteration}. Lower {self.section}.learning_rate "
-            f"(now {self.optimiser.recipe.learning_rate:g}), or set runtime.precision to float32."
+    def diverged(self) -> RunFailed:
+        return RunFailed(
+            "diverged",
+            f"The loss is no longer finite at step {self.state.iteration}. "
+            f"Lower {self.section}.learning_rate (now {self.optimiser.recipe.learning_rate:g}), "
+            "or set runtime.precision to float32.",
         )
 
     def _fingerprint(self, network: nn.Module, recipe: Recipe) -> str:

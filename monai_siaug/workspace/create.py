@@ -19,6 +19,8 @@ TEMPLATE = HERE / "template" if (HERE / "template").is_dir() else HERE.parent.pa
 COPIED = ("dvc.yaml", "studies/dvc.yaml", ".dvc/config", ".dvc/.gitignore", ".gitignore")
 BUNDLE_FILES = ("*/LICENSE", "*/configs/*", "*/docs/*")
 
+PAPER_VINDR_EPOCHS = 150
+
 Source = tuple[Path, Path | None]
 
 
@@ -41,6 +43,8 @@ def create_workspace(folder: Path, sources: list[Source], preset: str | None) ->
     if sources:
         document["data"]["phantoms"] = 0
         document["data"]["sets"] = _data_sets(sources, balanced=preset == "paper")
+        balanced = [name for name, entry in document["data"]["sets"].items() if entry.get("balanced")]
+        document["studies"]["site_epochs"] = dict.fromkeys(balanced, PAPER_VINDR_EPOCHS)
     Params.checked(document)
 
     bundles = [file for pattern in BUNDLE_FILES for file in (TEMPLATE / paths.BUNDLES).glob(pattern)]

@@ -5,11 +5,11 @@ import signal
 import time
 
 import pytest
+
+from monai_siaug.errors import SiaugError
 from siaug_serving import batch, reading
 from siaug_serving.batch import score_files
 from siaug_serving.model import Model
-
-from monai_siaug.errors import SiaugError
 from tests.export.tiny_model import write_tiny_model
 from tests.serving.ward import LABELS, write_dicom, write_png
 

@@ -7,8 +7,8 @@ import types
 
 import numpy as np
 import pytest
-from siaug_serving.cli import main
 
+from siaug_serving.cli import main
 from tests.export.tiny_model import write_tiny_model
 from tests.serving.ward import LABELS, picture, read_rows, write_dicom
 

@@ -1,7 +1,7 @@
 import numpy as np
 from PIL import Image
-from siaug_serving.heatmaps import CAPTION_HEIGHT, SMALLEST_PANEL
 
+from siaug_serving.heatmaps import CAPTION_HEIGHT, SMALLEST_PANEL
 from tests.export.tiny_model import write_tiny_model
 from tests.serving.ward import LABELS, picture, write_png
 

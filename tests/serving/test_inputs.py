@@ -4,7 +4,6 @@ import shutil
 from pathlib import Path
 
 from siaug_serving.inputs import Listing
-
 from tests.serving.ward import read_rows, write_png
 
 

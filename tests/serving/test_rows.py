@@ -5,10 +5,10 @@ from pathlib import Path
 
 from hypothesis import given
 from hypothesis import strategies as st
-from siaug_serving.outcome import Outcome, Status
-from siaug_serving.rows import RowFormat
 
 from monai_siaug.xray import Header
+from siaug_serving.outcome import Outcome, Status
+from siaug_serving.rows import RowFormat
 
 TEXT = st.text("=+-@,;\"' \t\r\n\0aé", max_size=8)
 CLASHING = ["path", "status", "label_status", "A", "A_positive", "label_A", "=A"]

@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image
 from pydicom import Dataset
 from pydicom.uid import DigitalXRayImageStorageForPresentation, generate_uid
-from siaug_serving.cli import main
 
+from siaug_serving.cli import main
 from tests.export.tiny_model import write_tiny_model
 
 COMMAND = str(Path(sys.executable).with_name("siaug-score"))

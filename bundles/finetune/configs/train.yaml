@@ -55,15 +55,16 @@ train:
       classifier: "@network"
       settings: $@settings.finetune
       start: "@start"
+      cohort: "@train::dataset"
     recipe:
       _target_: monai_siaug.training.finetune.finetuning_recipe
       settings: $@settings.finetune
       start: "@start"
     train_data_loader: "@train::dataloader"
     views:
-      _target_: monai_siaug.augment.views.LabelledViews
-      as_in_paper: $@settings.finetune.as_in_paper
-      size: $@settings.finetune.input_size
+      _target_: monai_siaug.training.finetune.finetuning_views
+      settings: $@settings.finetune
+      start: "@start"
     inferer: "@train::inferer"
     train_handlers: "@train::handlers"
     validation: "@validate::dataset"

@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+import torch
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
+
+from monai_siaug.datasets.cohort import load_cohort
+from monai_siaug.errors import SiaugError
+from monai_siaug.networks.encoder import Encoder
+from monai_siaug.networks.weights import read_record, save_encoder, snapshot
+from monai_siaug.params import Runtime
+from monai_siaug.training import jobs
+from monai_siaug.training.hardware import Hardware
+from monai_siaug.training.inference import extract_features
+from monai_siaug.training.linear import l2_heads
+from tests.training.runs import TINY, same, weights
+
+
+def stirred_encoder(name="resnet18"):
+    torch.manual_seed(0)
+    encoder = Encoder(name)
+    for module in encoder.modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            for values in (module.weight.data, module.bias.data, module.running_mean, module.running_var):
+                values.uniform_(0.2, 0.6)
+    return encoder
+
+
+def test_the_l2_probe_is_scikit_learns_on_the_known_rows():
+    random = np.random.default_rng(0)
+    features = random.normal(3, [1, 10, 0.1, 2], (200, 4))
+    targets = (features[:, :2] / [1, 10] + random.normal(size=(200, 2)) > [3, 0.3]).astype(float)
+    targets[::3, 1] = np.nan
+    ((weight, bias),) = l2_heads(torch.tensor(features), torch.tensor(targets), [0.05])
+    standard = StandardScaler().fit_transform(features)
+    for label, known in enumerate(np.isfinite(targets).T):
+        oracle = LogisticRegression(C=1 / (0.05 * 200), tol=1e-9).fit(standard[known], targets[known, label])
+        found = features @ weight[label].numpy() + bias[label].item()
+        np.testing.assert_allclose(found, oracle.decision_function(standard), atol=2e-3)
+
+
+@pytest.mark.parametrize("recipe", ["l2", "paper"])
+def test_the_probe_leaves_the_encoder_untouched(workspace, recipe):
+    encoder = stirred_encoder()
+    save_encoder(encoder, workspace / "encoder.pt")
+    jobs.run(
+        "probe", TINY.changed(probe={"recipe": recipe, "epochs": 3}), start="encoder.pt", output_dir="probe"
+    )
+    probe = read_record(workspace / "probe/model.pt")
+    assert same(probe["encoder"], snapshot(encoder))
+    assert probe["head"]["weight"].abs().max() > 0.05
+
+
+def test_the_papers_finetune_starts_from_the_probes_head_with_batch_norm_frozen(workspace):
+    paper = TINY.changed(finetune={"recipe": "paper", "epochs": 1, "learning_rate": 1e-9})
+    jobs.run("probe", paper, start="random", output_dir="probe")
+    jobs.run("finetune", paper, start="probe/model.pt", output_dir="tuned")
+    jobs.run("finetune", paper, start="scratch", output_dir="baseline")
+    torch.testing.assert_close(weights("tuned"), weights("probe"), atol=1e-4, rtol=0)
+    assert weights("baseline")["resnet.bn1.running_mean"].abs().max() > 0
+
+
+@pytest.mark.parametrize("name", ["resnet18", "resnet50"])
+def test_cached_features_are_the_plain_forward_pass(workspace, name):
+    encoder, cohort = stirred_encoder(name).eval(), load_cohort("test")
+    plain = encoder(torch.from_numpy(cohort.pictures(np.arange(65)))[:, None] / 255)
+    found = extract_features(encoder, cohort, Hardware(Runtime(precision="float32"))).cpu()
+    assert (found - plain).norm() / plain.norm() < 1e-3
+
+
+def test_an_encoder_of_another_kind_is_an_error(workspace):
+    save_encoder(Encoder("resnet18"), workspace / "encoder.pt")
+    with pytest.raises(SiaugError, match=r"model\.encoder"):
+        jobs.run("probe", TINY.changed(model={"encoder": "resnet50"}), start="encoder.pt")
