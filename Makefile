@@ -14,7 +14,7 @@ test: install
 	.venv/bin/ruff format --check .
 	.venv/bin/lint-imports
 	.venv/bin/mypy
-	.venv/bin/pytest -n 2
+	OMP_NUM_THREADS=1 .venv/bin/pytest -n 2 --dist loadfile
 
 install: .venv/.installed
 

@@ -75,7 +75,6 @@ stages:
         - finetune.epochs
         - finetune.batch_size
         - finetune.learning_rate
-        - finetune.input_size
         - runtime.precision
         - runtime.deterministic
       outs: ["models/candidates/finetune-${item}"]

@@ -50,10 +50,9 @@ probe:
 
 finetune:
   recipe: adamw  # or paper
-  epochs: 10  # or auto
+  epochs: 15  # or auto
   batch_size: 32
   learning_rate: 0.001
-  input_size: null  # null for data.size
   baselines: [scratch]  # scratch, imagenet
 
 evaluate:

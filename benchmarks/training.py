@@ -116,7 +116,7 @@ if __name__ == "__main__":
     settings = load_params().changed(
         pretrain={"start": "random", "epochs": 100, "batch_size": PRETRAIN_BATCH, "optimiser": "published"}
         | {"views": Views().model_dump()},
-        finetune={"epochs": 100, "batch_size": FINETUNE_BATCH, "input_size": None},
+        finetune={"epochs": 100, "batch_size": FINETUNE_BATCH},
     )
     print(torch.cuda.get_device_name() if ON_GPU else f"{torch.get_num_threads()} CPU threads", end=", ")
     print(f"{settings.model.encoder}, {settings.data.size} px")

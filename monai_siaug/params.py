@@ -142,7 +142,6 @@ class Finetune(Section):
     epochs: Count | Literal["auto"] = "auto"
     batch_size: Annotated[Count, Field(ge=2)] = 64
     learning_rate: Positive | None = None
-    input_size: Side | None = None
     baselines: list[Baseline] = ["imagenet", "scratch"]
 
     @property

@@ -13,6 +13,8 @@ from monai_siaug.params import Views
 RANDAUGMENT_DRAWS = 3
 LOCAL_AREA = (0.05, 0.14)
 LOCAL_SIDE = 96 / 224
+# At 16 px a strided convolution gets a 1 x 1 input, for which oneDNN's bf16 gradient is garbage.
+SMALLEST_VIEW = 24
 
 
 def augmentations(views: Views, size: int) -> dict[str, Callable[[Tensor], Tensor]]:
@@ -68,7 +70,8 @@ class SiameseViews:
         second = (
             augment(images, self.views) if self.views.branches == "both" else geometric.resize(images, size)
         )
-        small = self.views.model_copy(update={"crop_area": LOCAL_AREA, "size": round(size * LOCAL_SIDE)})
+        local_size = max(round(size * LOCAL_SIDE), SMALLEST_VIEW)
+        small = self.views.model_copy(update={"crop_area": LOCAL_AREA, "size": local_size})
         return first, second, *(augment(images, small) for _ in range(self.local_crops))
 
 
@@ -77,7 +80,6 @@ class LabelledViews:
     """Changes mild enough to keep a finding in the picture, or none, as in the paper."""
 
     as_in_paper: bool
-    size: int | None = None
     mixing: float = 0  # the largest share of another image, and of its labels, to blend in
     crop_area: tuple[float, float] = (0.6, 1.0)
     degrees: float = 10
@@ -85,7 +87,7 @@ class LabelledViews:
 
     def __call__(self, images: Tensor, targets: Tensor) -> tuple[Tensor, ...]:
         if not self.as_in_paper:
-            images = geometric.crop(images, self.crop_area, self.size or images.shape[-1], self.degrees)
+            images = geometric.crop(images, self.crop_area, images.shape[-1], self.degrees)
             images = intensity.distort(images, self.distortion)
             if self.mixing:
                 share = self.mixing * uniform(images)[:, None] ** 2

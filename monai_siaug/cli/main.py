@@ -14,7 +14,7 @@ EXAMPLES = """examples:
 For research only; not a medical device."""
 
 
-def main(arguments: list[str] | None = None) -> int:
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="siaug",
         description="Turn mostly unlabelled chest X-rays into a validated classifier.",
@@ -24,7 +24,11 @@ def main(arguments: list[str] | None = None) -> int:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for module in (init, labels, stages, evaluate, registry, studies):
         module.add_parser(commands)
-    args = parser.parse_args(arguments)
+    return parser
+
+
+def main(arguments: list[str] | None = None) -> int:
+    args = build_parser().parse_args(arguments)
     try:
         args.run(args)
     except ModuleNotFoundError as error:

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from monai_siaug import paths
-from monai_siaug.datasets.cohort import Cohort, cohort_from_files, read_split
+from monai_siaug.datasets.cohort import Cohort
 from monai_siaug.datasets.ledger import NO_IMAGE
+from monai_siaug.datasets.loose_files import cohort_from_files
+from monai_siaug.datasets.split_file import read_split
 from monai_siaug.errors import SiaugError
 from monai_siaug.evaluation import verdict
 from monai_siaug.evaluation.evidence import gather

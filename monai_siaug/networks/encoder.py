@@ -14,11 +14,10 @@ class Encoder(nn.Module):
     mean: Tensor
     deviation: Tensor
 
-    def __init__(self, name: str, input_size: int | None = None) -> None:
+    def __init__(self, name: str, zero_init: bool = False) -> None:
         super().__init__()
         block, depths = ARCHITECTURES[name]
         self.name = name
-        self.input_size = input_size
         self.resnet = ResNet(
             block,
             depths,
@@ -32,17 +31,14 @@ class Encoder(nn.Module):
         self.width = self.resnet.in_planes
         self.register_buffer("mean", torch.tensor(0.5))
         self.register_buffer("deviation", torch.tensor(0.25))
-        for stage in (self.resnet.layer1, self.resnet.layer2, self.resnet.layer3, self.resnet.layer4):
-            for residual in stage:
-                # Each block starts as the identity, which steadies training from random weights.
-                nn.init.zeros_(
-                    residual.get_submodule("bn2" if block == "basic" else "bn3").get_parameter("weight")
-                )
+        last_norm = "bn2" if block == "basic" else "bn3"
+        for path, weight in self.resnet.named_parameters():
+            # Each block then starts as the identity, which steadies SimSiam but slows a short supervised run.
+            if zero_init and path.endswith(f"{last_norm}.weight"):
+                nn.init.zeros_(weight)
 
     def stages(self, image: Tensor) -> tuple[Tensor, Tensor]:
         """The feature maps of the third and fourth stages."""
-        if self.input_size and image.shape[-1] != self.input_size:
-            image = F.interpolate(image, self.input_size, mode="bilinear")
         image = (image - self.mean) / self.deviation
         net = self.resnet
         foldable = image.is_cuda and image.shape[-1] % 2 == image.shape[-2] % 2 == 0

@@ -39,13 +39,11 @@ class MoCo(Method):
         query_encoder = self._query_encoder()
         self.key_encoder.follow(query_encoder, self.rate)
         q, k = query_encoder(x1).float(), self.key_encoder(x2).float()  # [n, width]
-        # The batch's own keys are negatives too. Against old keys alone, a short run only learns
-        # to tell new from old by the key encoder's drift.
-        keys = torch.cat([from_all_ranks(k), self.queue])
-        self.queue.copy_(keys[: len(self.queue)])
-        return info_nce(q, k, keys, self.temperature), q
+        loss = info_nce(q, k, self.queue, self.temperature)
+        self.queue.copy_(torch.cat([from_all_ranks(k), self.queue])[: len(self.queue)])
+        return loss, q
 
 
-def info_nce(q: Tensor, k: Tensor, keys: Tensor, temperature: float) -> Tensor:
-    """Each query's own key, a row of `k`, is among `keys`."""
-    return ((cosines(q, keys) / temperature).logsumexp(1) - F.cosine_similarity(q, k) / temperature).mean()
+def info_nce(q: Tensor, k: Tensor, negatives: Tensor, temperature: float) -> Tensor:
+    logits = torch.cat([F.cosine_similarity(q, k)[:, None], cosines(q, negatives)], dim=1)
+    return -(logits / temperature).log_softmax(1)[:, 0].mean()

@@ -66,7 +66,6 @@ def save_classifier(classifier: Classifier, path: Path) -> None:
     record = {
         "name": classifier.encoder.name,
         "encoder": snapshot(classifier.encoder),
-        "input_size": classifier.encoder.input_size,
         "head": snapshot(classifier.head),
         "labels": classifier.labels,
         "size": classifier.size,
@@ -79,7 +78,7 @@ def load_classifier(path: Path | str) -> Classifier:
     record = read_record(path)
     if "head" not in record:
         raise SiaugError(f"{path} holds no classifier.")
-    classifier = Classifier(Encoder(record["name"], record["input_size"]), record["labels"], record["size"])
+    classifier = Classifier(Encoder(record["name"]), record["labels"], record["size"])
     load_whole(classifier.encoder, record["encoder"], path)
     load_whole(classifier.head, record["head"], path)
     return classifier.eval()

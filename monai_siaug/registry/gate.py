@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from monai_siaug import paths
-from monai_siaug.datasets.cohort import Cohort, load_cohort, read_split
+from monai_siaug.datasets.cohort import Cohort, load_cohort
+from monai_siaug.datasets.split_file import read_split
 from monai_siaug.errors import SiaugError
 from monai_siaug.evaluation.intervals import paired_difference
 from monai_siaug.evaluation.scoring import positions, score

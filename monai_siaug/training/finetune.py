@@ -38,7 +38,7 @@ def finetuning_epochs(settings: Finetune, images: int) -> int:
 
 def finetuning_views(settings: Finetune, start: Path | str) -> LabelledViews:
     """Mixing slows the overfitting of a pretrained encoder; on validation it did not help a baseline."""
-    return LabelledViews(settings.as_in_paper, settings.input_size, mixing=0.5 if is_pretrained(start) else 0)
+    return LabelledViews(settings.as_in_paper, mixing=0.5 if is_pretrained(start) else 0)
 
 
 class Supervised(nn.Module):
@@ -115,5 +115,6 @@ class FinetuneTrainer(ResumableTrainer):
         return auroc
 
     def save_result(self) -> None:
-        self.classifier.load_state_dict(self.best.weights)
-        save_classifier(self.classifier, self.output_dir / "model.pt")
+        averaged: Any = self.average.network
+        averaged.load_state_dict(self.best.weights)
+        save_classifier(averaged, self.output_dir / "model.pt")

@@ -1,6 +1,7 @@
 """Ignite handlers that tell the user early how a run is going."""
 
 import sys
+import time
 
 import torch
 from ignite.engine import Events
@@ -9,9 +10,11 @@ from tqdm import tqdm
 from monai_siaug.training import distributed
 from monai_siaug.training.trainer import ResumableTrainer, RunFailed
 
+SHOWN = {"loss": "loss", "spread": "spread", "validation_auroc": "AUROC"}
+
 
 class Progress:
-    """Images per second and time left: a bar on a terminal, a line now and then in a log."""
+    """Images per second and time left: one line rewritten on a terminal, a line now and then in a log."""
 
     def attach(self, trainer: ResumableTrainer) -> None:
         if distributed.is_writer():
@@ -19,34 +22,35 @@ class Progress:
             trainer.add_event_handler(Events.ITERATION_COMPLETED, self._advance)
 
     def _start(self, trainer: ResumableTrainer) -> None:
-        size = trainer.batches.batch_size
-        self.bar = tqdm(
-            desc=trainer.output_dir.name,
-            initial=trainer.state.iteration * size,
-            total=trainer.batches.steps * size,
-            unit=" images",
-            mininterval=0.5 if sys.stderr.isatty() else 30,
-            maxinterval=60,
-            bar_format="{desc} {percentage:3.0f}% {rate_noinv_fmt}, {remaining} left{postfix}"
-            + ("" if sys.stderr.isatty() else "\n"),
-        )
+        self.on_terminal = sys.stderr.isatty()
+        self.shown_at, self.shown_step = time.monotonic(), trainer.state.iteration
 
     def _advance(self, trainer: ResumableTrainer) -> None:
-        if trainer.state.iteration % len(trainer.batches) == 0:
-            latest = {name: value for row in trainer.history.epochs for name, value in row.items() if value}
-            self.bar.set_postfix(latest, refresh=False)
-        self.bar.update(trainer.batches.batch_size)
-        if trainer.state.iteration == trainer.batches.steps:
-            self.bar.close()
+        step, steps = trainer.state.iteration, trainer.batches.steps
+        seconds = time.monotonic() - self.shown_at
+        if seconds < (2 if self.on_terminal else 30) and step < steps:
+            return
+        pace = (step - self.shown_step) / seconds
+        self.shown_at, self.shown_step = time.monotonic(), step
+        latest = {name: value for row in trainer.history.epochs for name, value in row.items() if value}
+        parts = [
+            f"{trainer.output_dir.name} {step / steps:.0%}",
+            f"{pace * trainer.batches.batch_size:,.0f} images/s",
+            f"{tqdm.format_interval((steps - step) / pace)} left",
+            *(f"{short} {latest[name]:.3f}" for name, short in SHOWN.items() if name in latest),
+        ]
+        end = "\r" if self.on_terminal and step < steps else "\n"
+        print(", ".join(parts) + "\x1b[K" * self.on_terminal, end=end, file=sys.stderr, flush=True)
 
 
 class Alarm:
     """Stops a run whose loss is not finite or whose embeddings have collapsed.
 
-    Healthy embeddings can start out alike, so only a spread that stays low for `patience` looks counts.
+    Healthy embeddings can start out alike, so the spread must stay low for ten looks, and for the
+    share `patience` of the run.
     """
 
-    def __init__(self, every: int = 20, least_spread: float = 0.1, patience: int = 10) -> None:
+    def __init__(self, every: int = 20, least_spread: float = 0.1, patience: float = 0.02) -> None:
         self.every, self.least_spread, self.patience = every, least_spread, patience
         self.low_looks = 0
 
@@ -62,7 +66,7 @@ class Alarm:
         if not means["loss"].isfinite():
             raise trainer.diverged()
         self.low_looks = self.low_looks + 1 if means.get("spread", 1) < self.least_spread else 0
-        if self.low_looks >= self.patience:
+        if self.low_looks >= max(10, self.patience * trainer.batches.steps / self.every):
             raise RunFailed(
                 "collapsed",
                 f"Pretraining collapsed by step {trainer.state.iteration}: all images get the same embedding "

@@ -21,8 +21,7 @@ def extract_features(encoder: Encoder, cohort: Cohort, hardware: Hardware) -> Te
     """[images, width] on the device, whole on every rank. The encoder is left as it was."""
     frozen = hardware.place(_without_block_norms(encoder))
     share = own_share(cohort)
-    side = encoder.input_size or cohort.size
-    batches = in_order(len(share), max(1, (256 if hardware.on_gpu else 8) * 224**2 // side**2))
+    batches = in_order(len(share), max(1, (256 if hardware.on_gpu else 8) * 224**2 // cohort.size**2))
     features = torch.empty(len(share), encoder.width, device=hardware.device)
     quiet = None if distributed.is_writer() else True
     progress = tqdm(batches, "features", unit="batch", delay=10, leave=False, disable=quiet)

@@ -8,7 +8,7 @@ import torch
 from torch.nn import functional as F
 
 from monai_siaug.datasets.cohort import Cohort
-from monai_siaug.metrics import selection_auroc, well_supported
+from monai_siaug.metrics import require_support, selection_auroc, well_supported
 from monai_siaug.networks.weights import save_encoder
 from monai_siaug.params import Pretrain
 from monai_siaug.training.inference import extract_features
@@ -16,17 +16,13 @@ from monai_siaug.training.linear import l2_heads
 from monai_siaug.training.optimisation import Recipe
 from monai_siaug.training.trainer import ResumableTrainer
 
-ADAMW = Recipe("adamw", learning_rate=1e-3, weight_decay=0.05, warm_up=0.1)
 PROBE_IMAGES = 2048
 PROBE_PENALTY = 0.1
 
 
-def pretraining_recipe(settings: Pretrain, published: Recipe) -> Recipe:
-    recipe = (
-        published
-        if settings.optimiser == "published"
-        else replace(ADAMW, constant_for=published.constant_for)
-    )
+def pretraining_recipe(settings: Pretrain, published: Recipe, adamw_rate: float) -> Recipe:
+    adamw = Recipe("adamw", adamw_rate, weight_decay=0.05, warm_up=0.1, constant_for=published.constant_for)
+    recipe = published if settings.optimiser == "published" else adamw
     return replace(recipe, learning_rate=settings.learning_rate or recipe.learning_rate)
 
 
@@ -36,6 +32,7 @@ class PretrainTrainer(ResumableTrainer):
     section = "pretrain"
 
     def __init__(self, labelled: Cohort, validation: Cohort, probes: int, **engine: Any) -> None:
+        require_support(validation.targets, validation.table["patient"])  # now, not after hours of training
         super().__init__(**engine)
         self.labelled, self.validation = _thinned(labelled), _thinned(validation)
         self.probed_epochs = set(np.ceil(np.linspace(0, self.batches.epochs, probes + 1)).tolist())

@@ -21,6 +21,8 @@ from monai_siaug.training.hardware import Hardware
 from monai_siaug.training.inference import extract_features
 from monai_siaug.training.linear import PENALTIES, l2_heads, sgd_heads
 
+PATIENCE = 3  # penalties past the best; the weaker ones are the slowest to fit
+
 
 def rounds(settings: Probe) -> int:
     return len(PENALTIES) if settings.recipe == "l2" else settings.epochs
@@ -69,4 +71,7 @@ class ProbeTrainer(Trainer):
         if self.settings.recipe == "paper" or auroc > self.state.best_metric:
             self.state.best_metric = auroc
             self.network.head.load_state_dict({"weight": weight, "bias": bias})
+            self.state.best_metric_epoch = self.state.epoch
+        elif self.state.epoch - self.state.best_metric_epoch >= PATIENCE:
+            self.terminate()
         return {"validation_auroc": auroc}

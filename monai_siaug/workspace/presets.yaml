@@ -1,13 +1,14 @@
 # Each preset is the defaults of params.py with these changes. The demo preset is params.yaml as it ships.
 cpu:
   data: {size: 128}
-  pretrain: {epochs: 20, batch_size: 128, views: {size: 64}, probes: 2}
-  finetune: {epochs: 8, baselines: [imagenet]}
+  pretrain: {epochs: 15, batch_size: 128, optimiser: adamw, views: {size: 64}, probes: 2}
+  finetune: {baselines: [imagenet]}
 
 gpu:
   data: {size: 224}
   model: {encoder: resnet50}
-  pretrain: {epochs: 100, views: {size: 128}}
+  pretrain: {methods: [simsiam, simclr], epochs: 60, optimiser: adamw, views: {size: 96}, probes: 3}
+  finetune: {baselines: [imagenet]}
 
 paper:
   data: {size: 224}

@@ -33,7 +33,8 @@ def write_heatmap(file: Path, picture: np.ndarray, maps: dict[str, np.ndarray], 
     for label in [label for label in ranked if outcome.positive.get(label)] or ranked[:1]:
         verdict = {True: "positive", False: "negative", None: "no verdict"}[outcome.positive.get(label)]
         caption = f"{label}\n{outcome.probabilities[label]:.2f}, {verdict}"
-        panels.append((caption, overlay(picture, maps[label])))
+        # A map holds local logits, which for a rare finding stay below zero even where it is.
+        panels.append((caption, overlay(picture, maps[label] - min(maps[label].mean(), 0))))
 
     side = max(len(picture), SMALLEST_PANEL)
     height = side + CAPTION_HEIGHT

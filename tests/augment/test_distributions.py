@@ -133,7 +133,7 @@ def test_jigsaw_shuffles_whole_pieces():
 def test_plasma_adds_a_smooth_field_of_varying_strength():
     field = intensity.plasma(torch.full((COUNT, 1, 33, 33), 0.5))[:, 0] - 0.5
     strength = field.std((1, 2))
-    assert (field.diff().std((1, 2)) < strength).all()
+    assert (field.diff().std((1, 2)) / strength).median() < 0.7  # white noise has 1.41
     assert strength.quantile(0.9) > 4 * strength.quantile(0.1)
     assert abs(field.mean()) < 0.03
 

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monai_siaug import paths
-from monai_siaug.datasets.cohort import cohort_from_files, external_sites, load_cohort
+from monai_siaug.datasets.cohort import external_sites, load_cohort
+from monai_siaug.datasets.loose_files import cohort_from_files
 from monai_siaug.datasets.sampling import draws, in_fraction
 from monai_siaug.errors import SiaugError
 from monai_siaug.params import Labels

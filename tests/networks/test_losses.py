@@ -74,7 +74,7 @@ def test_moco_is_info_nce_and_its_queue_is_first_in_first_out():
     queue = method.queue.clone()
     q, k = method.projector(method.encoder(x1)), method.key_encoder(x2)
     terms = [
-        math.log(sum(math.exp(cos(q[i], key) / 0.2) for key in [*k, *queue])) - cos(q[i], k[i]) / 0.2
+        math.log(sum(math.exp(cos(q[i], key) / 0.2) for key in [k[i], *queue])) - cos(q[i], k[i]) / 0.2
         for i in range(5)
     ]
     assert method(x1, x2)["loss"].item() == pytest.approx(np.mean(terms), abs=1e-4)

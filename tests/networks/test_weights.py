@@ -25,7 +25,7 @@ def test_encoders_have_the_published_number_of_weights(name, published):
 
 
 def test_a_saved_classifier_gives_the_same_logits(tmp_path):
-    classifier, image = Classifier(Encoder("resnet18", 48), ["A", "B"], 32).eval(), torch.rand(2, 1, 32, 32)
+    classifier, image = Classifier(Encoder("resnet18"), ["A", "B"], 32).eval(), torch.rand(2, 1, 32, 32)
     classifier.encoder.mean.fill_(0.3)
     save_classifier(classifier, tmp_path / "model.pt")
     assert torch.equal(load_classifier(tmp_path / "model.pt")(image), classifier(image))

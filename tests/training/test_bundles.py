@@ -5,7 +5,7 @@ from monai.bundle import ConfigWorkflow, run, verify_net_in_out
 
 from tests.conftest import ROOT
 
-pytestmark = pytest.mark.usefixtures("workspace")
+pytestmark = [pytest.mark.usefixtures("workspace"), pytest.mark.filterwarnings("ignore:parsing config_file")]
 BUNDLES = ["pretrain", "probe", "finetune"]
 
 
@@ -15,7 +15,9 @@ def files(bundle):
 
 @pytest.mark.parametrize("bundle", BUNDLES)
 def test_a_bundle_passes_monais_checks(bundle):
-    assert ConfigWorkflow(files(bundle)).check_properties() == []
+    job = ConfigWorkflow(files(bundle), start="random")
+    job.initialize()
+    assert job.check_properties() == []
     verify_net_in_out("network_def", f"bundles/{bundle}/configs/metadata.json", files(bundle))
     assert all(Path("bundles", bundle, name).is_file() for name in ("LICENSE", "docs/README.md"))
 

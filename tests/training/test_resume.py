@@ -44,8 +44,8 @@ def test_only_the_same_settings_and_data_resume(workspace):
     assert steps_done(**{"published_recipe::weight_decay": 0.1}) == 0
     terminate_at(1, "pretrain", "run", TINY.changed(pretrain={"epochs": 3}))
     assert steps_done() == 1
-    make_splits(workspace / "data", count=66)
-    assert steps_done() == 0
+    make_splits(workspace / "other", count=66)
+    assert steps_done(dataset_dir="other") == 0
 
 
 def test_a_finished_run_is_written_again_without_training_until_the_code_changes(monkeypatch):

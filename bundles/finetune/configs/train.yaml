@@ -22,7 +22,7 @@ labelled: {_target_: monai_siaug.datasets.cohort.load_cohort, part: train, site:
 network_def:
   _target_: monai_siaug.networks.encoder.Encoder
   name: $@settings.model.encoder
-  input_size: $@settings.finetune.input_size
+  zero_init: $@settings.finetune.as_in_paper
 network:
   _target_: monai_siaug.training.starts.start_classifier
   encoder: "@network_def"

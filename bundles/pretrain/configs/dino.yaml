@@ -11,3 +11,4 @@ published_recipe:
   weight_decay: 0.0001
   warm_up: 0.1
   per_256_images: true
+adamw_rate: 0.001

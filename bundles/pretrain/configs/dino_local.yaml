@@ -12,3 +12,4 @@ published_recipe:
   warm_up: 0.1
   per_256_images: true
 local_crops: 6
+adamw_rate: 0.001

@@ -10,3 +10,6 @@ published_recipe:
   learning_rate: 0.03
   weight_decay: 0.0001
   per_256_images: true
+adamw_rate: 0.001
+# With no batch norm in its head, MoCo starts from random weights on a plateau of equal embeddings.
+collapse_patience: 0.5

@@ -7,3 +7,4 @@ published_recipe:
   weight_decay: 0.000001
   warm_up: 0.1
   per_256_images: true
+adamw_rate: 0.001

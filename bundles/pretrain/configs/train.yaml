@@ -16,7 +16,10 @@ device: $@hardware.device
 method: simsiam
 output_dir: $'models/encoders/' + @method
 
-network_def: {_target_: monai_siaug.networks.encoder.Encoder, name: $@settings.model.encoder}
+network_def:
+  _target_: monai_siaug.networks.encoder.Encoder
+  name: $@settings.model.encoder
+  zero_init: true
 encoder:
   _target_: monai_siaug.training.starts.start_encoder
   encoder: "@network_def"
@@ -33,7 +36,9 @@ published_recipe:
   weight_decay: 0.0001
   per_256_images: true
   constant_for: predictor
+adamw_rate: 0.0003
 local_crops: 0
+collapse_patience: 0.02  # as a share of the run
 
 train:
   dataset: {_target_: monai_siaug.datasets.cohort.load_cohort, part: pool, data: "@dataset_dir"}
@@ -46,7 +51,7 @@ train:
     hardware: "@hardware"
   inferer: {_target_: SimpleInferer}
   handlers:
-    - _target_: monai_siaug.training.handlers.Alarm
+    - {_target_: monai_siaug.training.handlers.Alarm, patience: "@collapse_patience"}
     - _target_: monai_siaug.training.handlers.Progress
   trainer:
     _target_: monai_siaug.training.pretrain.PretrainTrainer
@@ -56,6 +61,7 @@ train:
       _target_: monai_siaug.training.pretrain.pretraining_recipe
       settings: $@settings.pretrain
       published: "@published_recipe"
+      adamw_rate: "@adamw_rate"
     train_data_loader: "@train::dataloader"
     views:
       _target_: monai_siaug.augment.views.SiameseViews

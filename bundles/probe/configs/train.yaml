@@ -19,7 +19,10 @@ site: null  # an external set to train on instead
 label_share: 1.0
 labelled: {_target_: monai_siaug.datasets.cohort.load_cohort, part: train, site: "@site", data: "@dataset_dir"}
 
-network_def: {_target_: monai_siaug.networks.encoder.Encoder, name: $@settings.model.encoder}
+network_def:
+  _target_: monai_siaug.networks.encoder.Encoder
+  name: $@settings.model.encoder
+  zero_init: true  # so that `random` is where pretraining starts
 network:
   _target_: monai_siaug.training.starts.start_classifier
   encoder: "@network_def"
