@@ -32,9 +32,9 @@ model:
 pretrain:
   methods: [simsiam]  # simsiam, simclr, moco, dino, dino_local
   start: random  # or imagenet
-  epochs: 6
+  epochs: 4
   batch_size: 64  # over all GPUs
-  optimiser: published  # the method's own, or adamw
+  optimiser: adamw  # or published, the method's own
   learning_rate: null  # null for the optimiser's own
   views:
     augmentations: [crop, distort]
@@ -50,7 +50,7 @@ probe:
 
 finetune:
   recipe: adamw  # or paper
-  epochs: 15  # or auto
+  epochs: 12  # or auto
   batch_size: 32
   learning_rate: 0.001
   baselines: [scratch]  # scratch, imagenet

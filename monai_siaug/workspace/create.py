@@ -47,13 +47,17 @@ def create_workspace(folder: Path, sources: list[Source], preset: str | None) ->
         document["studies"]["site_epochs"] = dict.fromkeys(balanced, PAPER_VINDR_EPOCHS)
     Params.checked(document)
 
-    bundles = [file for pattern in BUNDLE_FILES for file in (TEMPLATE / paths.BUNDLES).glob(pattern)]
-    for name in (*COPIED, *(file.relative_to(TEMPLATE) for file in bundles)):
+    for name in template_files():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(TEMPLATE / name, folder / name)
     yaml.dump(document, folder / paths.PARAMS)
     _first_commit(folder)
     return preset
+
+
+def template_files() -> list[Path]:
+    bundles = [file for pattern in BUNDLE_FILES for file in (TEMPLATE / paths.BUNDLES).glob(pattern)]
+    return [*map(Path, COPIED), *(file.relative_to(TEMPLATE) for file in bundles)]
 
 
 def _preset_for_this_machine() -> str:
