@@ -2,6 +2,8 @@
 
 import argparse
 import shlex
+import shutil
+import sysconfig
 from pathlib import Path
 
 from monai_siaug.errors import SiaugError
@@ -54,6 +56,7 @@ def _run(args: argparse.Namespace) -> None:
         [[args.images, args.labels], *([*site, None][:2] for site in args.external)] if args.images else []
     )
     preset = create_workspace(args.folder, [(images, labels) for images, labels in sources], args.preset)
-    print(
-        f"Made a workspace with the {preset} preset. Next:\n  cd {shlex.quote(str(args.folder))}\n  dvc repro"
-    )
+    steps = [f"cd {shlex.quote(str(args.folder))}", "dvc repro"]
+    if not shutil.which("siaug"):  # DVC finds the stages' command on PATH
+        steps.insert(0, f'export PATH={shlex.quote(sysconfig.get_path("scripts"))}:"$PATH"')
+    print(f"Made a workspace with the {preset} preset. Next:", *steps, sep="\n  ")

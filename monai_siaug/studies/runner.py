@@ -15,6 +15,7 @@ from monai_siaug.evaluation.page import write_page
 from monai_siaug.evaluation.report import PHANTOMS
 from monai_siaug.locking import Busy, sole_writer
 from monai_siaug.params import Params
+from monai_siaug.spreadsheet import as_text
 from monai_siaug.studies.cells import Cell, Cells
 from monai_siaug.studies.designs import DESIGNS, Row
 from monai_siaug.studies.figures import draw, name_columns
@@ -36,7 +37,7 @@ def run_studies(params: Params, names: list[str]) -> None:
         table = measure(rows[name], cells, params.evaluate.resamples)
         with sole_writer(paths.STUDY_PAGE, wait=True):
             with replacing(paths.STUDY_TABLES / f"{name}.csv") as scratch:
-                table.to_csv(scratch, index=False, float_format="%.6g")
+                table.rename(columns=as_text).to_csv(scratch, index=False, float_format="%.6g")
             _write_page(params)
         print(f"Wrote {paths.STUDY_TABLES / name}.csv and {paths.STUDY_PAGE}")
 

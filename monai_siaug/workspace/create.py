@@ -16,7 +16,7 @@ from monai_siaug.params import Params
 HERE = Path(__file__).parent
 # A wheel carries the files in `template`; a checkout has them at its root.
 TEMPLATE = HERE / "template" if (HERE / "template").is_dir() else HERE.parent.parent
-COPIED = ("dvc.yaml", "studies/dvc.yaml", ".dvc/config", ".dvc/.gitignore", ".gitignore")
+COPIED = ("dvc.yaml", "studies/dvc.yaml", ".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore")
 BUNDLE_FILES = ("*/LICENSE", "*/configs/*", "*/docs/*")
 
 PAPER_VINDR_EPOCHS = 150
