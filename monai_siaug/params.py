@@ -122,7 +122,7 @@ class Views(Section):
 
 
 class Pretrain(Section):
-    methods: list[Method] = Field(["simsiam"], min_length=1)
+    methods: list[Method] = Field(default=["simsiam"], min_length=1)
     start: Literal["random", "imagenet"] = "imagenet"
     epochs: Count = 100
     batch_size: Annotated[Count, Field(ge=2)] = 256
@@ -176,8 +176,8 @@ class Studies(Section):
         ("distort", "sobel"), ("rotate", "distort"), ("rotate", "sobel"),
         ("crop", "noise"), ("sobel", "crop"),
     ]  # fmt: skip
-    label_shares: list[Share] = Field([0.01, 0.1, 0.125, 0.25, 0.5, 1.0], min_length=1)
-    methods: list[Method] = Field(["simsiam", "simclr", "moco", "dino", "dino_local"], min_length=1)
+    label_shares: list[Share] = Field(default=[0.01, 0.1, 0.125, 0.25, 0.5, 1.0], min_length=1)
+    methods: list[Method] = Field(default=["simsiam", "simclr", "moco", "dino", "dino_local"], min_length=1)
     baselines: list[Baseline] = ["scratch", "imagenet"]
     site_epochs: dict[SetName, Count] = {}
 

@@ -9,8 +9,9 @@ from monai_siaug.export.unfamiliarity import limit_of
 from monai_siaug.metrics import selection_auroc
 from monai_siaug.model_file import ModelInfo
 
-# A 99th percentile rests on a handful of patients, and new ones can exceed it twice as often as it says.
-LIMIT_MARGIN = 1.05
+# A 99th percentile rests on a handful of patients, and new ones exceed it several times as often as it says.
+# On validation the faults begin at about 1.25 times it.
+LIMIT_MARGIN = 1.15
 
 
 def verdicts(info: ModelInfo, probabilities: np.ndarray) -> dict[str, np.ndarray]:

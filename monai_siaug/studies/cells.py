@@ -5,13 +5,13 @@ import shutil
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from monai_siaug import paths
 from monai_siaug.atomic import replacing
-from monai_siaug.datasets.cohort import Cohort, external_sites, load_cohort
+from monai_siaug.datasets.cohort import Cohort, Part, external_sites, load_cohort
 from monai_siaug.locking import sole_writer
 from monai_siaug.networks.weights import load_classifier
 from monai_siaug.params import Training
@@ -52,7 +52,7 @@ class Cells:
 
     @cached_property
     def cohorts(self) -> dict[str, Cohort]:
-        parts = ("train", "validation", "test")
+        parts: tuple[Part, ...] = ("train", "validation", "test")
         return {scored_name(part, site): load_cohort(part, site) for site in self.sites for part in parts}
 
     @cached_property
@@ -122,7 +122,7 @@ class Cells:
         elif cell.job == "pretrain":
             jobs.run("pretrain", cell.settings, method=str(start), output_dir=encoder_dir)
             start = encoder_dir / "encoder.pt"
-        data = {"site": cell.site, "label_share": cell.label_share}
+        data: dict[str, Any] = {"site": cell.site, "label_share": cell.label_share}
         jobs.run(cell.bundles[-1], cell.settings, start=start, output_dir=output_dir, **data)
         shutil.rmtree(checkpoint_dir(output_dir).parent, ignore_errors=True)
         (encoder_dir / "encoder.pt").unlink(missing_ok=True)  # the probe's file holds it

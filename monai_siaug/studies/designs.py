@@ -10,7 +10,7 @@ from monai_siaug.params import Params
 from monai_siaug.studies.cells import Cell
 
 IDENTITY = "identity"
-GRID_VIEWS = {"branches": "one", "crop_area": (0.2, 1.0), "distortion": 0.5}
+GRID_VIEWS: dict[str, Any] = {"branches": "one", "crop_area": (0.2, 1.0), "distortion": 0.5}
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Each study's figure, drawn from its table."""
 
+import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
@@ -31,10 +32,10 @@ def _heat_map(table: pd.DataFrame, metric: str) -> Markup:
     values = cells.pivot(index="first", columns="second", values=metric).loc[order, order]
     goodness = values if metric == "macro_auroc" else -values
     with plotting(4.6, 4.2) as axes:
-        shades = axes.imshow(goodness, cmap="Blues")
+        darkness = np.asarray(axes.imshow(goodness, cmap="Blues").norm(np.ma.masked_invalid(goodness)))
         for _, cell in cells.iterrows():
             row, column = order.index(cell["first"]), order.index(cell.second)
-            dark = cell.status == "ok" and shades.norm(goodness.to_numpy()[row, column]) > 0.6
+            dark = cell.status == "ok" and darkness[row, column] > 0.6
             text = f"{cell[metric]:.3f}" + "*" * cell.winner if cell.status == "ok" else cell.status[:5] + "."
             axes.text(
                 column, row, text, ha="center", va="center", size=7.5, color="white" if dark else "black"
