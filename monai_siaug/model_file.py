@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from monai_siaug import paths
-from monai_siaug.errors import SiaugError
+from monai_siaug.errors import SiaugError, refuse_newer
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, when onnxruntime is imported
 
@@ -89,8 +89,7 @@ class OnnxModel:
         if METADATA_KEY not in metadata:
             raise SiaugError(f"{self.path} was not exported by monai-siaug: it names no labels.")
         fields = json.loads(metadata[METADATA_KEY])
-        if fields["format"] > FORMAT:
-            raise SiaugError(f"{self.path} has model format {fields['format']}. Upgrade monai-siaug.")
+        refuse_newer(self.path, fields["format"], FORMAT)
         return ModelInfo(**fields)
 
     def run(self, pictures: np.ndarray, outputs: Sequence[str] = (PROBABILITIES,)) -> list[np.ndarray]:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from monai_siaug.atomic import replacing
-from monai_siaug.errors import SiaugError
+from monai_siaug.errors import SiaugError, refuse_newer
 
 FORMAT = 1
 
@@ -27,8 +27,7 @@ def read_parquet(path: Path, columns: list[str] | None = None) -> tuple[pd.DataF
     try:
         with pq.ParquetFile(path) as file:
             facts = json.loads((file.schema_arrow.metadata or {})[b"siaug"])
-            if facts["format"] > FORMAT:
-                raise SiaugError(f"{path} was written by a newer monai-siaug. Upgrade to read it.")
+            refuse_newer(path, facts["format"], FORMAT)
             return file.read(columns).to_pandas(), facts
     except (pa.ArrowException, KeyError) as error:
         raise SiaugError(f"{path} is damaged ({error}). Delete it and run `dvc repro`.") from None

@@ -6,7 +6,7 @@ import numpy as np
 
 from monai_siaug import paths
 from monai_siaug.atomic import replacing
-from monai_siaug.errors import SiaugError
+from monai_siaug.errors import SiaugError, refuse_newer
 
 FORMAT = 1
 
@@ -32,8 +32,7 @@ def load_predictions(candidate: str, part: str, fingerprint: str) -> np.ndarray:
     file = _file(candidate)
     if file.is_file():
         with np.load(file) as stored:
-            if stored["format"] > FORMAT:
-                raise SiaugError(f"{file} has format {stored['format']}. Upgrade monai-siaug.")
+            refuse_newer(file, stored["format"], FORMAT)
             if part in stored and stored[f"{part}.fingerprint"] == fingerprint:
                 return stored[part]
     raise SiaugError(f"{file} is missing, or was made from other {part} images. Run `dvc repro`.")

@@ -6,7 +6,7 @@ from typing import Any
 
 from monai_siaug import paths
 from monai_siaug.datasets.cohort import Cohort, external_sites, load_cohort
-from monai_siaug.errors import SiaugError
+from monai_siaug.errors import SiaugError, refuse_newer
 from monai_siaug.evaluation import verdict
 from monai_siaug.evaluation.evidence import Evidence, gather
 from monai_siaug.evaluation.plots import history_plots
@@ -28,8 +28,7 @@ def _read(file: Path) -> dict[str, Any]:
     if not file.is_file():
         raise SiaugError(f"There is no {file}. Run `dvc repro` to make it.")
     content = json.loads(file.read_text(encoding="utf-8"))
-    if content["format"] > READABLE_FORMAT:
-        raise SiaugError(f"{file} has format {content['format']}. Upgrade monai-siaug.")
+    refuse_newer(file, content["format"], READABLE_FORMAT)
     return content
 
 

@@ -8,7 +8,7 @@ import torch
 
 from monai_siaug import paths
 from monai_siaug.datasets.cohort import Cohort, load_cohort
-from monai_siaug.errors import SiaugError
+from monai_siaug.errors import SiaugError, refuse_newer
 from monai_siaug.evaluation.calibration import fit_calibration, fit_thresholds
 from monai_siaug.export import graph
 from monai_siaug.export.bundle import CARD, INT8_IN_BUNDLE, WEIGHTS, fill_metadata, new_bundle
@@ -33,8 +33,7 @@ def _winner() -> str:
     if not paths.COMPARISON.is_file():
         raise SiaugError(f"There is no {paths.COMPARISON} to name the winner. Run `dvc repro`.")
     comparison = json.loads(paths.COMPARISON.read_bytes())
-    if comparison["format"] > 1:
-        raise SiaugError(f"{paths.COMPARISON} has format {comparison['format']}. Upgrade monai-siaug.")
+    refuse_newer(paths.COMPARISON, comparison["format"], 1)
     return comparison["winner"]
 
 

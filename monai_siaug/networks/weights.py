@@ -11,7 +11,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from monai_siaug.atomic import replacing
-from monai_siaug.errors import SiaugError
+from monai_siaug.errors import SiaugError, refuse_newer
 from monai_siaug.networks.classifier import Classifier
 from monai_siaug.networks.encoder import Encoder
 
@@ -35,8 +35,7 @@ def read_record(path: Path) -> dict[str, Any]:
         raise SiaugError(f"{path} is damaged, or holds more than weights.") from None
     if not isinstance(record, dict) or "format" not in record:
         raise SiaugError(f"{path} was not written by monai-siaug.")
-    if record["format"] > FORMAT:
-        raise SiaugError(f"{path} has weights format {record['format']}. Upgrade monai-siaug.")
+    refuse_newer(path, record["format"], FORMAT)
     return record
 
 

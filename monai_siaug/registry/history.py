@@ -14,7 +14,7 @@ from gto.exceptions import GTOException
 from gto.registry import GitRegistry
 from scmrepo.exceptions import SCMError
 
-from monai_siaug.errors import SiaugError
+from monai_siaug.errors import SiaugError, refuse_newer
 
 NAME = "classifier"
 FORMAT = 1
@@ -36,11 +36,9 @@ def _message(title: str, record: dict[str, Any]) -> str:
 def _record(tag: str, message: str) -> dict[str, Any]:
     try:
         record = json.loads(message.partition("\n\n")[2])
-        newer = record["format"] > FORMAT
+        refuse_newer(f"The tag {tag}", record["format"], FORMAT)
     except (ValueError, TypeError, KeyError):
         return {}
-    if newer:
-        raise SiaugError(f"The tag {tag} has registry format {record['format']}. Upgrade monai-siaug.")
     return record
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from monai_siaug.errors import SiaugError
+from monai_siaug.errors import SiaugError, refuse_newer
 from siaug_serving.inputs import Source, printable
 from siaug_serving.outcome import Outcome
 
@@ -55,8 +55,7 @@ class Ledger:
         is_new = not self._value("SELECT count(*) FROM sqlite_master")
         if not is_new and self._value("PRAGMA application_id") != APPLICATION_ID:
             raise SiaugError(f"{file} belongs to another program. Choose another output.")
-        if (version := self._value("PRAGMA user_version")) > FORMAT:
-            raise SiaugError(f"{file} has format {version}. Upgrade monai-siaug.")
+        refuse_newer(file, self._value("PRAGMA user_version"), FORMAT)
         self._db.execute("PRAGMA journal_mode = WAL")
         self._db.execute("PRAGMA synchronous = NORMAL")
         if is_new:
