@@ -17,8 +17,8 @@ SHARE_OF_GPU_FOR_PIXELS = 0.3
 
 
 class Hardware:
-    def __init__(self, runtime: Runtime | None = None) -> None:
-        self.runtime = runtime or Runtime()
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime = runtime
         self.device = distributed.join()
         self.on_gpu = self.device.type == "cuda"
         self.bf16 = self._has_bf16() if self.runtime.precision == "auto" else self.runtime.precision == "bf16"
@@ -42,8 +42,10 @@ class Hardware:
     def compiles(self, pixels: float) -> bool:
         if self.runtime.compile != "auto":
             return self.runtime.compile
-        # The compiler picks some kernels by timing them, so two runs can round differently.
-        return self.on_gpu and not self.runtime.deterministic and pixels >= PIXELS_WORTH_COMPILING
+        # The compiler picks some kernels by timing them, so two runs can round differently. Its gain is
+        # in fusing batch norm, which it cannot do across an exchange between ranks.
+        suitable = self.on_gpu and not self.runtime.deterministic and distributed.world_size() == 1
+        return suitable and pixels >= PIXELS_WORTH_COMPILING
 
     def holds(self, pixels: int) -> bool:
         if self.runtime.pixels != "auto":

@@ -35,9 +35,9 @@ def extract_features(encoder: Encoder, cohort: Cohort, hardware: Hardware) -> Te
 
 
 @torch.no_grad()
-def predict(classifier: Classifier, cohort: Cohort, hardware: Hardware | None = None) -> np.ndarray:
+def predict(classifier: Classifier, cohort: Cohort, hardware: Hardware) -> np.ndarray:
     """Logits, [images, labels]."""
-    features = extract_features(classifier.encoder, cohort, hardware or Hardware())
+    features = extract_features(classifier.encoder, cohort, hardware)
     return classifier.head(features.to(classifier.head.weight.device)).cpu().numpy()
 
 

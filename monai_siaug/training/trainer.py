@@ -138,7 +138,7 @@ class ResumableTrainer(Trainer):
 
     def _fingerprint(self, network: nn.Module, recipe: Recipe) -> str:
         """Of all that decides the result. Taken from the objects, so it sees a bundle's overrides too."""
-        batches = self.batches
+        batches, runtime = self.batches, self.hardware.runtime
         settings = [
             (name, value)
             for module in network.modules()
@@ -146,7 +146,9 @@ class ResumableTrainer(Trainer):
             if isinstance(value, int | float | str) and name != "training" and not name.startswith("_")
         ]
         run = (batches.cohort.fingerprint(), batches.batch_size, batches.epochs, batches.seed)
-        digest = hashlib.sha256(repr((settings, run, recipe, self.views, self.selection_data())).encode())
+        arithmetic = (runtime.precision, runtime.deterministic)
+        facts = (settings, run, arithmetic, recipe, self.views, self.selection_data())
+        digest = hashlib.sha256(repr(facts).encode())
         for tensor in network.state_dict().values():
             digest.update(tensor.cpu().contiguous().numpy().tobytes())
         return digest.hexdigest()[:16]

@@ -40,6 +40,7 @@ def test_only_the_same_settings_and_data_resume(workspace):
     terminate_at(1, "pretrain", "run")
     assert steps_done(TINY.changed(runtime={"pixels": "resident", "checkpoint_seconds": 5})) == 1
     assert steps_done(TINY.changed(seed=1)) == 0
+    assert steps_done(TINY.changed(runtime={"precision": "float32"})) == 0
     assert steps_done(TINY.changed(pretrain={"views": {"distortion": 0.6}})) == 0
     assert steps_done(**{"published_recipe::weight_decay": 0.1}) == 0
     terminate_at(1, "pretrain", "run", TINY.changed(pretrain={"epochs": 3}))
