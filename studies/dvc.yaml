@@ -13,4 +13,5 @@ stages:
         - bundles/finetune/configs
         - data/code/study
       params: [seed, model, pretrain, probe, finetune, studies, evaluate, runtime.precision, runtime.deterministic]
-      outs: ["reports/studies/${item}.csv"]
+      outs:
+        - reports/studies/${item}.csv: {cache: false}

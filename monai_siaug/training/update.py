@@ -1,5 +1,7 @@
 """One optimisation step: under DDP on several ranks, as a replayed CUDA graph on a single GPU."""
 
+import warnings
+
 import torch
 import torch.distributed as dist
 from monai.inferers import Inferer
@@ -23,9 +25,11 @@ class Update:
         self.network = network
         if dist.is_initialized():
             # With synchronised batch norm the buffers agree already; on CPUs `_step` makes them.
-            self.network = DistributedDataParallel(
-                network, broadcast_buffers=False, gradient_as_bucket_view=True
-            )
+            # The argument's successor is not in torch 2.11.
+            with warnings.catch_warnings(action="ignore", category=FutureWarning):
+                self.network = DistributedDataParallel(
+                    network, broadcast_buffers=False, gradient_as_bucket_view=True
+                )
         self.calls = 0
         if hardware.on_gpu and not dist.is_initialized():
             self.graph, self.side_stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
