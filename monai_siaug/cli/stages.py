@@ -13,28 +13,26 @@ from monai_siaug.locking import sole_writer
 if TYPE_CHECKING:
     from monai_siaug.params import Params
 
-# Name: the module whose function of that name does the work, and the help line.
-PLAIN_STAGES = {
-    "scan": ("datasets.scan", "check params.yaml, list the files and read the label tables"),
-    "ingest": ("datasets.ingest", "decode new and changed files into the pixel store"),
-    "split": ("datasets.splits", "assign patients to training, validation and test"),
-    "export": ("export.stage", "write the winner as a bundle with an ONNX file"),
-    "report": ("evaluation.report", "measure the exported file and write the report"),
-}
-TRAINING_STAGES = {
-    "pretrain": "train an encoder without labels",
-    "probe": "fit a linear head on the frozen encoder",
-    "finetune": "train the whole pretrained classifier",
-    "baseline": "train a supervised baseline",
+# Each stage's help line and, unless a bundle does the work, the module with a function of its name.
+STAGES = {
+    "scan": ("check params.yaml, list the files and read the label tables", "datasets.scan"),
+    "ingest": ("decode new and changed files into the pixel store", "datasets.ingest"),
+    "split": ("assign patients to training, validation and test", "datasets.splits"),
+    "pretrain": ("train an encoder without labels", None),
+    "probe": ("fit a linear head on the frozen encoder", None),
+    "finetune": ("train the whole pretrained classifier", None),
+    "baseline": ("train a supervised baseline", None),
+    "export": ("write the winner as a bundle with an ONNX file", "export.stage"),
+    "report": ("measure the exported file and write the report", "evaluation.report"),
 }
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
-    for name, summary in ({name: stage[1] for name, stage in PLAIN_STAGES.items()} | TRAINING_STAGES).items():
+    for name, (summary, module) in STAGES.items():
         epilog = f"example: siaug {name}. In a workspace, `dvc repro` runs it when it is due."
         parser = commands.add_parser(name, help=f"stage: {summary}", description=summary, epilog=epilog)
-        parser.set_defaults(run=_run_plain if name in PLAIN_STAGES else _run_training)
-        if name in TRAINING_STAGES:
+        parser.set_defaults(run=_run_plain if module else _run_training, module=module)
+        if not module:
             source = "finetune.baselines" if name == "baseline" else "pretrain.methods"
             parser.add_argument("only", nargs="?", metavar="NAME", help=f"one of {source}; by default each")
 
@@ -46,7 +44,7 @@ def _run_plain(args: argparse.Namespace) -> None:
     params = load_params()
     # A stage outlives a killed dvc, so the next attempt has to wait for it.
     with sole_writer(paths.DATA / f"{args.command} stage", wait=True):
-        getattr(import_module(f"monai_siaug.{PLAIN_STAGES[args.command][0]}"), args.command)(params)
+        getattr(import_module(f"monai_siaug.{args.module}"), args.command)(params)
         if args.command == "scan":
             write_source_hashes()
 
