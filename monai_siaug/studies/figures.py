@@ -56,7 +56,7 @@ def _intervals(rows: pd.DataFrame) -> Markup:
         axes.set_yticks(
             places, names.astype(str).agg(", ".join, axis=1) + rows.winner.map({True: " *", False: ""})
         )
-        axes.set(xlabel="macro AUROC", ylim=(len(rows) - 0.5, -0.5))
+        axes.set(xlabel="macro AUROC", ylabel=", ".join(names), ylim=(len(rows) - 0.5, -0.5))
         return inline_svg(axes)
 
 
