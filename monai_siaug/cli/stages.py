@@ -82,7 +82,9 @@ def spread_over_processes(params: "Params", arguments: list[str]) -> None:
         return
     import torch
 
-    count = torch.cuda.device_count() if params.runtime.processes == "auto" else params.runtime.processes
+    from monai_siaug.training.distributed import process_count
+
+    count = process_count(params.runtime)
     if count > 1:
         torchrun = [
             "-m",

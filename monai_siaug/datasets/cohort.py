@@ -45,6 +45,10 @@ class Cohort:
         table = self.table.iloc[rows].reset_index(drop=True)
         return replace(self, table=table, targets=self.targets[rows], slots=self.slots[rows])
 
+    def thinned(self, count: int) -> Self:
+        """At most `count` images, evenly spaced."""
+        return self.take(np.linspace(0, len(self) - 1, min(len(self), count)).astype(int))
+
     def fraction(self, share: float, seed: int = 0) -> Self:
         """Whole patients, stratified; a smaller share is a subset of a larger one."""
         return self.take(in_fraction(self.table.patient, self.targets, share, seed))

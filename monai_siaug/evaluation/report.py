@@ -1,12 +1,10 @@
 """The report stage: the exported file's evidence on validation, test and every external site."""
 
-import json
-from pathlib import Path
 from typing import Any
 
 from monai_siaug import paths
 from monai_siaug.datasets.cohort import Cohort, external_sites, load_cohort
-from monai_siaug.errors import SiaugError, refuse_newer
+from monai_siaug.errors import SiaugError
 from monai_siaug.evaluation import verdict
 from monai_siaug.evaluation.evidence import Evidence, gather
 from monai_siaug.evaluation.plots import history_plots
@@ -14,22 +12,14 @@ from monai_siaug.evaluation.predictions import load_predictions, part_name
 from monai_siaug.evaluation.records import record, write_metrics, write_plot_tables
 from monai_siaug.evaluation.report_page import Story, write_report
 from monai_siaug.evaluation.scoring import score
+from monai_siaug.evaluation.summaries import read_summary
 from monai_siaug.model_file import OnnxModel
 from monai_siaug.params import Params
 
-READABLE_FORMAT = 1
 PHANTOMS = (
     "These images are drawn phantoms, not X-rays. The scores show that the machinery works, "
     "and nothing about real patients."
 )
-
-
-def _read(file: Path) -> dict[str, Any]:
-    if not file.is_file():
-        raise SiaugError(f"There is no {file}. Run `dvc repro` to make it.")
-    content = json.loads(file.read_text(encoding="utf-8"))
-    refuse_newer(file, content["format"], READABLE_FORMAT)
-    return content
 
 
 def _remarks(
@@ -61,7 +51,7 @@ def _remarks(
 
 
 def report(params: Params) -> None:
-    comparison, cohort = _read(paths.COMPARISON), _read(paths.COHORT)
+    comparison, cohort = read_summary(paths.COMPARISON), read_summary(paths.COHORT)
     model = OnnxModel(paths.CLASSIFIER)
     winner, baseline = comparison["winner"], comparison["baseline"]
     if (model.info.candidate, model.info.labels) != (winner, load_cohort("validation").labels):

@@ -1,6 +1,5 @@
 """The export stage: from the winning candidate to a checked bundle with one ONNX file."""
 
-import json
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +7,9 @@ import torch
 
 from monai_siaug import paths
 from monai_siaug.datasets.cohort import Cohort, load_cohort
-from monai_siaug.errors import SiaugError, refuse_newer
+from monai_siaug.errors import SiaugError
 from monai_siaug.evaluation.calibration import fit_calibration, fit_thresholds
+from monai_siaug.evaluation.summaries import read_summary
 from monai_siaug.export import graph
 from monai_siaug.export.bundle import CARD, INT8_IN_BUNDLE, WEIGHTS, fill_metadata, new_bundle
 from monai_siaug.export.card import model_card
@@ -27,14 +27,6 @@ from monai_siaug.params import Params
 PARITY_IMAGES = 64
 # Float32 rounding gives about 1e-6; a wrong layer gives far more than this.
 MAX_PARITY_ERROR = 1e-3
-
-
-def _winner() -> str:
-    if not paths.COMPARISON.is_file():
-        raise SiaugError(f"There is no {paths.COMPARISON} to name the winner. Run `dvc repro`.")
-    comparison = json.loads(paths.COMPARISON.read_bytes())
-    refuse_newer(paths.COMPARISON, comparison["format"], 1)
-    return comparison["winner"]
 
 
 def _head(classifier: Classifier) -> Head:
@@ -70,7 +62,7 @@ def _parity_error(model: bytes, classifier: Classifier, validation: Cohort) -> f
 
 
 def _write(bundle: Path, params: Params) -> ModelInfo:
-    winner = _winner()
+    winner = read_summary(paths.COMPARISON)["winner"]
     classifier = load_classifier(paths.CANDIDATES / winner / "model.pt")
     cohorts = {part: load_cohort(part) for part in ("pool", "train", "validation", "test")}
     training, validation = cohorts["train"], cohorts["validation"]

@@ -20,13 +20,14 @@ from monai_siaug.studies.cells import Cell, Cells
 from monai_siaug.studies.designs import DESIGNS, Row
 from monai_siaug.studies.figures import draw, name_columns
 from monai_siaug.studies.tables import METRICS, measure
+from monai_siaug.training.distributed import process_count
 
 
 def run_studies(params: Params, names: list[str]) -> None:
     if unknown := set(names) - set(DESIGNS):
         raise SiaugError(f"There is no study '{min(unknown)}'. Choose from {', '.join(DESIGNS)}.")
     rows, cells = _plan(params)
-    count = torch.cuda.device_count() if params.runtime.processes == "auto" else params.runtime.processes
+    count = process_count(params.runtime)
     spawn = multiprocessing.get_context("spawn")
     for number in range(1, count):
         spawn.Process(target=_help, args=(params, names, number, count), daemon=True).start()

@@ -2,13 +2,17 @@
 
 import atexit
 import os
+from contextlib import AbstractContextManager, nullcontext
 from datetime import timedelta
+from pathlib import Path
 
 import torch
 import torch.distributed as dist
 from torch import Tensor
 
 from monai_siaug.errors import SiaugError
+from monai_siaug.locking import sole_writer
+from monai_siaug.params import Runtime
 
 # A rank that goes silent without closing its connections ends the job after this long.
 PATIENCE = timedelta(minutes=15)
@@ -29,6 +33,11 @@ def join() -> torch.device:
     return device
 
 
+def process_count(runtime: Runtime) -> int:
+    """How many processes to start on this node; 0 for `auto` without a GPU."""
+    return torch.cuda.device_count() if runtime.processes == "auto" else runtime.processes
+
+
 def rank() -> int:
     return int(os.environ["RANK"]) if dist.is_torchelastic_launched() else 0
 
@@ -39,6 +48,11 @@ def world_size() -> int:
 
 def is_writer() -> bool:
     return rank() == 0
+
+
+def writer_lock(output_dir: Path) -> AbstractContextManager[None]:
+    """Rank 0 waits for any other run that is writing the folder."""
+    return sole_writer(output_dir, wait=True) if is_writer() else nullcontext()
 
 
 def mean_over_ranks(values: Tensor) -> Tensor:

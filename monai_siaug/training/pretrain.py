@@ -34,7 +34,7 @@ class PretrainTrainer(ResumableTrainer):
     def __init__(self, labelled: Cohort, validation: Cohort, probes: int, **engine: Any) -> None:
         require_support(validation.targets, validation.table["patient"])  # now, not after hours of training
         super().__init__(**engine)
-        self.labelled, self.validation = _thinned(labelled), _thinned(validation)
+        self.labelled, self.validation = labelled.thinned(PROBE_IMAGES), validation.thinned(PROBE_IMAGES)
         self.probed_epochs = set(np.ceil(np.linspace(0, self.batches.epochs, probes + 1)).tolist())
 
     def validate(self, epoch: int) -> float | None:
@@ -53,7 +53,3 @@ class PretrainTrainer(ResumableTrainer):
     def save_result(self) -> None:
         encoder: Any = self.network.encoder
         save_encoder(encoder, self.output_dir / "encoder.pt")
-
-
-def _thinned(cohort: Cohort) -> Cohort:
-    return cohort.take(np.linspace(0, len(cohort) - 1, min(len(cohort), PROBE_IMAGES)).astype(int))

@@ -1,6 +1,5 @@
 """The probe's engine: one pass of the frozen encoder, then a linear head on the cached features."""
 
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,6 @@ from torch.nn import functional as F
 from tqdm import tqdm
 
 from monai_siaug.datasets.cohort import Cohort
-from monai_siaug.locking import sole_writer
 from monai_siaug.metrics import selection_auroc
 from monai_siaug.networks.classifier import Classifier
 from monai_siaug.networks.weights import save_classifier
@@ -50,7 +48,7 @@ class ProbeTrainer(Trainer):
         self.output_dir = Path(output_dir)
 
     def run(self) -> None:  # type: ignore[override]
-        with sole_writer(self.output_dir, wait=True) if distributed.is_writer() else nullcontext():
+        with distributed.writer_lock(self.output_dir):
             features = extract_features(self.network.encoder, self.dataset, self.hardware)
             self.validation_features = extract_features(self.network.encoder, self.validation, self.hardware)
             if not distributed.is_writer():

@@ -31,8 +31,10 @@ def start_encoder(
         return encoder
     if start == "imagenet":
         load_imagenet(encoder, imagenet_weights)
-    sample = np.linspace(0, len(cohort) - 1, min(len(cohort), IMAGES_FOR_NORMALISATION)).astype(int)
-    shares = sum(np.bincount(cohort.pictures(row).ravel(), minlength=256) for row in sample[:, None])
+    sample = cohort.thinned(IMAGES_FOR_NORMALISATION)
+    shares = sum(
+        np.bincount(sample.pictures(row).ravel(), minlength=256) for row in np.arange(len(sample))[:, None]
+    )
     levels = np.arange(256) / 255
     mean = np.average(levels, weights=shares)
     encoder.mean.fill_(mean)

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, cast
 
@@ -15,7 +14,6 @@ from monai.inferers import Inferer
 from torch import Tensor, nn
 
 from monai_siaug.errors import SiaugError
-from monai_siaug.locking import sole_writer
 from monai_siaug.training import distributed
 from monai_siaug.training.batches import Batches
 from monai_siaug.training.checkpoints import Checkpoints
@@ -79,7 +77,7 @@ class ResumableTrainer(Trainer):
         raise NotImplementedError
 
     def run(self) -> None:  # type: ignore[override]
-        with sole_writer(self.output_dir, wait=True) if distributed.is_writer() else nullcontext():
+        with distributed.writer_lock(self.output_dir):
             self.state.iteration = self.batches.first_step = self.checkpoints.restore(self)
             self.state.epoch = self.state.iteration // len(self.batches)
             self.history.open()
