@@ -1,6 +1,8 @@
 """What this machine can do, turned into the settings that make it fast or repeatable."""
 
+import ctypes
 import os
+import platform
 from typing import TypeVar
 
 import torch
@@ -14,6 +16,15 @@ Network = TypeVar("Network", bound=nn.Module)
 # Compiling takes about a minute, which a run earns back after about this many input pixels.
 PIXELS_WORTH_COMPILING = 4e10
 SHARE_OF_GPU_FOR_PIXELS = 0.3
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from glibc's malloc.h
+
+
+def reuse_freed_memory() -> None:
+    """glibc hands each large tensor back to the kernel, and faulting it in again takes a fifth of a step."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(M_MMAP_MAX, 0)
+        mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
 
 
 class Hardware:
@@ -26,6 +37,8 @@ class Hardware:
             os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # cuBLAS repeats itself only with it
             torch.backends.cudnn.benchmark = not self.runtime.deterministic
             torch.use_deterministic_algorithms(self.runtime.deterministic)
+        else:
+            reuse_freed_memory()
 
     def _has_bf16(self) -> bool:
         if self.on_gpu:
