@@ -8,7 +8,8 @@ from monai_siaug import paths
 
 PACKAGE = Path(__file__).parent
 _INFERENCE = (
-    "networks/encoder networks/classifier training/inference training/batches training/hardware metrics"
+    "networks/encoder networks/convolutions networks/classifier "
+    "training/inference training/batches training/hardware metrics"
 )
 _TRAINING = f"{_INFERENCE} networks/momentum augment/ " + " ".join(
     f"training/{name}" for name in ("starts", "trainer", "update", "optimisation")

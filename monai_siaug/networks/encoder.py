@@ -3,7 +3,8 @@
 import torch
 from monai.networks.nets import ResNet
 from torch import Tensor, nn
-from torch.nn import functional as F
+
+from monai_siaug.networks.convolutions import Conv3x3, folded_stem
 
 ARCHITECTURES = {"resnet18": ("basic", [2, 2, 2, 2]), "resnet50": ("bottleneck", [3, 4, 6, 3])}
 
@@ -28,6 +29,9 @@ class Encoder(nn.Module):
             feed_forward=False,
             bias_downsample=False,
         )
+        for layer in self.resnet.modules():
+            if isinstance(layer, nn.Conv2d) and layer.kernel_size == (3, 3):
+                layer.__class__ = Conv3x3  # MONAI's blocks take no other kind of convolution
         self.width = self.resnet.in_planes
         self.register_buffer("mean", torch.tensor(0.5))
         self.register_buffer("deviation", torch.tensor(0.25))
@@ -48,16 +52,3 @@ class Encoder(nn.Module):
 
     def forward(self, image: Tensor) -> Tensor:
         return self.stages(image)[1].mean((2, 3), dtype=torch.float32)
-
-
-def folded_stem(image: Tensor, weight: Tensor) -> Tensor:
-    """The 7 x 7 stride-2 convolution as a 4 x 4 one over 2 x 2 blocks of pixels.
-
-    It is the same function, but tensor cores need eight input channels and an X-ray has one.
-    """
-
-    def fold(planes: Tensor) -> Tensor:
-        folded = F.pad(F.pixel_unshuffle(planes, 2), (0, 0, 0, 0, 0, 4))
-        return folded.contiguous(memory_format=torch.channels_last)
-
-    return F.conv2d(fold(F.pad(image, (4, 2, 4, 2))), fold(F.pad(weight, (1, 0, 1, 0))))

@@ -7,14 +7,8 @@ from torch.nn import functional as F
 
 from monai_siaug.errors import SiaugError
 from monai_siaug.networks.classifier import Classifier
-from monai_siaug.networks.encoder import Encoder, folded_stem
+from monai_siaug.networks.encoder import Encoder
 from monai_siaug.networks.weights import load_classifier, load_imagenet, load_whole, save_classifier
-
-
-@pytest.mark.parametrize("shape", [(32, 32), (34, 48)])
-def test_the_folded_stem_is_the_plain_convolution(shape):
-    image, weight = torch.randn(2, 1, *shape).double(), torch.randn(4, 1, 7, 7).double()
-    torch.testing.assert_close(folded_stem(image, weight), F.conv2d(image, weight, stride=2, padding=3))
 
 
 @pytest.mark.parametrize(("name", "published"), [("resnet18", 11_689_512), ("resnet50", 25_557_032)])
