@@ -22,23 +22,41 @@ def l2_heads(features: Tensor, targets: Tensor, penalties: Sequence[float] = PEN
     deviation, mean = torch.std_mean(features, dim=0, correction=0)
     deviation = deviation.clamp(min=1e-3 * float(deviation.mean()) + 1e-12)  # a dead feature stays dead
     standard = (features - mean).div_(deviation)
-    weight = features.new_zeros(targets.shape[1], features.shape[1], requires_grad=True)
-    bias = targets.nanmean(0).nan_to_num(0.5).logit(1e-4).requires_grad_()
+    variances, axes = torch.linalg.eigh((standard.T @ standard / len(standard)).nan_to_num())
+    prevalence = targets.nanmean(0).nan_to_num(0.5).clamp(1e-4, 1 - 1e-4)
+    curvature = (prevalence * (1 - prevalence) * targets.isfinite().float().mean(0)).clamp(min=1e-6)
+    weight, bias = features.new_zeros(targets.shape[1], features.shape[1]), prevalence.logit()
     for penalty in penalties:
-        solver = torch.optim.LBFGS(
-            [weight, bias], max_iter=100, history_size=10, line_search_fn="strong_wolfe"
-        )
+        # Features are correlated and labels rare. Along the features' principal axes, and in units that
+        # make the curvature about 1, L-BFGS needs a fraction of the steps.
+        units = (curvature[:, None] * variances.clamp(min=0) + penalty).rsqrt(), curvature.rsqrt()
+        weight, bias = _minimise(standard, targets, penalty, (weight, bias), axes, units)
+        raw_weight = weight / deviation
+        yield raw_weight, bias - raw_weight @ mean
 
-        def objective(penalty: float = penalty) -> Tensor:
-            weight.grad = bias.grad = None
-            fit = known_label_loss(F.linear(standard, weight, bias), targets) * targets.shape[1]
-            loss = fit + penalty * weight.square().sum() / 2
-            loss.backward()
-            return loss.detach()
 
-        solver.step(objective)
-        raw_weight = weight.detach() / deviation
-        yield raw_weight, bias.detach() - raw_weight @ mean
+def _minimise(
+    standard: Tensor, targets: Tensor, penalty: float, start: Head, axes: Tensor, units: Head
+) -> Head:
+    steps = [torch.zeros_like(part, requires_grad=True) for part in start]
+    solver = torch.optim.LBFGS(
+        steps, max_iter=100, tolerance_change=1e-7, history_size=10, line_search_fn="strong_wolfe"
+    )
+
+    def head() -> Head:
+        return start[0] + (steps[0] * units[0]) @ axes.T, start[1] + steps[1] * units[1]
+
+    def objective() -> Tensor:
+        solver.zero_grad()
+        weight, bias = head()
+        fit = known_label_loss(F.linear(standard, weight, bias), targets) * targets.shape[1]
+        loss = fit + penalty * weight.square().sum() / 2
+        loss.backward()
+        return loss.detach()
+
+    solver.step(objective)
+    with torch.no_grad():
+        return head()
 
 
 def sgd_heads(features: Tensor, targets: Tensor, epochs: int, seed: int) -> Iterator[Head]:

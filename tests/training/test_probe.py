@@ -12,7 +12,7 @@ from monai_siaug.params import Runtime
 from monai_siaug.training import jobs
 from monai_siaug.training.hardware import Hardware
 from monai_siaug.training.inference import extract_features
-from monai_siaug.training.linear import l2_heads
+from monai_siaug.training.linear import PENALTIES, l2_heads
 from tests.training.runs import TINY, same, weights
 
 
@@ -37,6 +37,18 @@ def test_the_l2_probe_is_scikit_learns_on_the_known_rows():
         oracle = LogisticRegression(C=1 / (0.05 * 200), tol=1e-9).fit(standard[known], targets[known, label])
         found = features @ weight[label].numpy() + bias[label].item()
         np.testing.assert_allclose(found, oracle.decision_function(standard), atol=2e-3)
+
+
+def test_the_weakest_penalty_converges_on_correlated_features_and_a_rare_label():
+    random = np.random.default_rng(0)
+    causes = random.normal(size=(2000, 40))
+    features = causes * np.geomspace(1, 0.003, 40) @ random.normal(size=(40, 40))
+    targets = causes[:, ::4].sum(1, keepdims=True) + random.normal(0, 3, (2000, 1)) > 8
+    *_, (weight, bias) = l2_heads(torch.tensor(features).float(), torch.tensor(targets).float())
+    standard = StandardScaler().fit_transform(features)
+    oracle = LogisticRegression(C=1 / (PENALTIES[-1] * 2000), solver="newton-cholesky", tol=1e-10)
+    expected = oracle.fit(standard, targets[:, 0]).decision_function(standard)
+    np.testing.assert_allclose(features @ weight[0].numpy() + bias.item(), expected, atol=0.05)
 
 
 @pytest.mark.parametrize("recipe", ["l2", "paper"])
