@@ -1,6 +1,8 @@
 """The siaug command. Heavy imports wait until a command runs, so that --help is instant."""
 
 import argparse
+import atexit
+import gc
 import sys
 
 from monai_siaug.cli import evaluate, init, labels, registry, stages, studies
@@ -29,6 +31,9 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(arguments: list[str] | None = None) -> int:
     args = build_parser().parse_args(arguments)
+    # The collector would spend seconds searching the objects of torch and MONAI, on import and at exit.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
     try:
         args.run(args)
     except ModuleNotFoundError as error:

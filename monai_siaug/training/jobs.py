@@ -1,5 +1,6 @@
 """Running the training bundles inside this process, as the stages and the studies do."""
 
+import gc
 import logging
 from typing import Any
 
@@ -35,3 +36,4 @@ def run(bundle: str, settings: Training, method: str = "simsiam", **overrides: A
         if cause:
             raise cause from None
         raise
+    gc.collect()  # an engine and its handlers refer to each other, and hold the job's GPU memory
