@@ -3,11 +3,13 @@
 import math
 
 import torch
-from kornia.geometry.transform import get_tps_transform, warp_image_tps
+from kornia.geometry.transform import get_tps_transform, warp_points_tps
 from torch import Tensor
 from torch.nn import functional as F
 
 from monai_siaug.augment.draws import box, uniform
+
+SPLINE_LATTICE = 33
 
 
 def resize(images: Tensor, size: int) -> Tensor:
@@ -58,7 +60,13 @@ def thin_plate(images: Tensor, scale: float = 0.2) -> Tensor:
     # Solved on the host: a GPU solver reports its status back, which stalls the queue.
     spline = (moved, *get_tps_transform(moved, anchors))
     centres, kernel, affine = (part.to(images.device, non_blocking=True) for part in spline)
-    return warp_image_tps(images, centres, kernel, affine).clamp(0, 1)
+    # The spline is smooth, so a coarse lattice gives every pixel's source to a fraction of a pixel.
+    side = images.shape[-1]
+    steps = torch.linspace(1 / side - 1, 1 - 1 / side, SPLINE_LATTICE, device=images.device)
+    lattice = torch.cartesian_prod(steps, steps).flip(1).expand(len(images), -1, 2)
+    sources = warp_points_tps(lattice, centres, kernel, affine).mT.unflatten(2, (len(steps), len(steps)))
+    grid = F.interpolate(sources.contiguous(), side, mode="bilinear", align_corners=True)
+    return F.grid_sample(images, grid.permute(0, 2, 3, 1), align_corners=False).clamp(0, 1)
 
 
 def jigsaw(images: Tensor, pieces: int = 4) -> Tensor:

@@ -5,6 +5,7 @@ from typing import get_args
 import numpy as np
 import pytest
 import torch
+from kornia.geometry.transform import get_tps_transform, warp_image_tps
 from PIL import Image
 from scipy import ndimage, stats
 
@@ -110,6 +111,19 @@ def test_thin_plate_moves_the_centre_by_up_to_a_tenth_of_the_side():
     shift = CENTRES[12 + source % 24] - 0.5
     assert shift.abs().max() < 0.1 + 1 / SIDE
     assert shift.std() == pytest.approx(0.1 / 3**0.5, rel=0.1)
+
+
+@pytest.mark.parametrize("axis", [2, 3])
+def test_thin_plate_is_kornias_warp_to_a_quarter_of_a_pixel(axis):
+    ramp = torch.linspace(0, 1, 224).expand(16, 1, 224, 224).transpose(3, axis)
+    anchors = torch.tensor([[-1.0, -1], [-1, 1], [1, -1], [1, 1], [0, 0]]).expand(16, 5, 2)
+    moved = anchors + 0.2 * (2 * torch.rand(anchors.shape) - 1)
+    plain, cover = (
+        warp_image_tps(images, moved, *get_tps_transform(moved, anchors)) for images in (ramp, ramp**0)
+    )
+    torch.manual_seed(0)
+    clear_of_the_edge = -torch.max_pool2d(-cover, 3, 1, 1) > 0.999
+    assert (geometric.thin_plate(ramp) - plain)[clear_of_the_edge].abs().max() < 0.25 / 224
 
 
 def test_motion_blur_smears_along_a_line_at_any_angle():
