@@ -13,28 +13,16 @@ import pandas as pd
 from ruamel.yaml import YAML
 from sklearn.metrics import roc_auc_score
 
+from benchmarks.workspace import NIH, NIH_TABLE, change_params, init_with_nih, siaug
 from monai_siaug import paths
 from monai_siaug.datasets.cohort import load_cohort
 
-NIH = Path(os.environ.get("SIAUG_TEST_DATA", "../shared/data"), "nih-128").resolve()
-TABLE = NIH / "Data_Entry_2017_v2020.csv"
 OUR_SPELLING = {
     "Effusion": "Pleural Effusion",
     "Fibrosis": "Pulmonary Fibrosis",
     "Pleural_Thickening": "Pleural Thickening",
 }
-SUPERVISED = ["probe", "finetune", "baseline", "evaluate"]
-
-
-def siaug(*arguments):
-    subprocess.run([sys.executable, "-m", "monai_siaug", *map(str, arguments)], check=True)
-
-
-def edit_params(change):
-    yaml = YAML()
-    params = yaml.load(paths.PARAMS)
-    change(params)
-    yaml.dump(params, paths.PARAMS)
+SUPERVISED = ["probe", "finetune", "baseline", "distil", "evaluate"]
 
 
 def scored_auroc():
@@ -44,7 +32,7 @@ def scored_auroc():
     score = [sys.executable, "-c", "from siaug_serving.cli import main; raise SystemExit(main())"]
     subprocess.run([*score, paths.CLASSIFIER, "-"], input="\n".join(files), text=True, check=True)
     scores = pd.read_csv("scores.csv", index_col="path").loc[files]
-    findings = pd.read_csv(TABLE, index_col="Image Index").loc[names, "Finding Labels"]
+    findings = pd.read_csv(NIH_TABLE, index_col="Image Index").loc[names, "Finding Labels"]
     truth = findings.str.get_dummies("|").rename(columns=OUR_SPELLING).drop(columns="Hernia")
     return roc_auc_score(truth, scores[truth.columns])
 
@@ -60,6 +48,16 @@ def candidate_aurocs():
     )
 
 
+def run_stages(stages):
+    """Each stage's seconds."""
+    seconds = {}
+    for stage in stages:
+        began = time.monotonic()
+        siaug(Path(), stage)
+        seconds[stage] = round(time.monotonic() - began)
+    return seconds
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="a new folder for the workspace")
@@ -67,24 +65,21 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--imagenet-weights", type=os.path.abspath)
     parser.add_argument("--tenth", action="store_true", help="then train again on a tenth of the labels")
+    parser.add_argument(
+        "--change", type=YAML(typ="safe").load, default={}, help="such as '{data: {size: 64}}'"
+    )
     args = parser.parse_args()
 
-    def configure(params):
-        params["seed"], params["model"]["imagenet_weights"] = args.seed, args.imagenet_weights
-        params["runtime"]["loggers"] = []
-
-    siaug("init", args.folder, "--images", NIH / "images", "--labels", TABLE, "--preset", args.preset)
+    init_with_nih(args.folder, args.preset)
     os.chdir(args.folder)
-    edit_params(configure)
-    began = time.monotonic()
-    for stage in ["scan", "ingest", "split", "pretrain", *SUPERVISED, "export", "report"]:
-        siaug(stage)
-    minutes = (time.monotonic() - began) / 60
-    print(f"RESULT seed {args.seed}, {minutes:.1f} min: scored {scored_auroc():.4f}; {candidate_aurocs()}")
+    change_params({"seed": args.seed, "model": {"imagenet_weights": args.imagenet_weights}}, Path())
+    change_params(args.change, Path())
+    seconds = run_stages(["scan", "ingest", "split", "pretrain", *SUPERVISED, "export", "report"])
+    print(f"RESULT seed {args.seed}, {sum(seconds.values()) / 60:.1f} min; seconds: {seconds}")
+    print(f"RESULT seed {args.seed}: scored {scored_auroc():.4f}; {candidate_aurocs()}", flush=True)
     if args.tenth:
-        edit_params(lambda params: params["split"].update(label_fraction=0.1))
-        for stage in ["split", *SUPERVISED]:
-            siaug(stage)
+        change_params({"split": {"label_fraction": 0.1}}, Path())
+        run_stages(["split", *SUPERVISED])
         print(f"RESULT seed {args.seed}, a tenth of the labels: {candidate_aurocs()}")
 
 

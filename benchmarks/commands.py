@@ -1,26 +1,105 @@
-"""Wall time of the commands that do no training. Run it in a workspace where `dvc repro` has finished."""
+"""Every command, from `init` to the nightly score, on a small and a large set of invented images.
 
-import subprocess
-import tempfile
-import time
+Pictures are 32 px and training takes one epoch, so that the networks hide as little as possible of
+what the commands cost around them.
+"""
 
-COMMANDS = [
-    "siaug --help",
-    "siaug-score --help",
-    "siaug init {scratch}/new",
-    "dvc repro",
-    "siaug scan",
-    "siaug ingest",
-    "siaug split",
-    "siaug evaluate",
-    "siaug export",
-    "siaug report",
-    "siaug registry list",
-]
+import argparse
+import os
+import shlex
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from PIL import Image
+
+from benchmarks.process import measure
+from benchmarks.workspace import change_params
+
+SIZE, FINDINGS = 32, 14
+SETTINGS = {
+    "data": {"size": SIZE},
+    "pretrain": {"start": "random", "epochs": 1, "probes": 1, "views": {"size": None}},
+    "finetune": {"epochs": 1, "batch_size": 128, "baselines": ["scratch"]},
+    "distil": {"epochs": 1},
+    "gate": {"min_auroc": 0},
+}
+SET = "--images ../images --labels ../labels.csv"
+PRETRAIN = "bundles/pretrain/configs"
+BEFORE_INIT = ["siaug --help", "siaug-score --help", "siaug labels labels.csv"]
+INIT = "siaug init workspace --images images --labels labels.csv --preset cpu"
+IN_WORKSPACE = {
+    **{f"siaug {stage}": f"siaug {stage}" for stage in ["scan", "ingest", "split"]},
+    "siaug ingest, nothing new": "siaug ingest",
+    **{
+        f"siaug {stage}": f"siaug {stage}"
+        for stage in [
+            "gallery",
+            "pretrain",
+            "probe",
+            "finetune",
+            "baseline",
+            "distil",
+            "evaluate",
+            "export",
+            "report",
+        ]
+    },
+    "dvc commit": "dvc commit --force dvc.yaml",
+    "dvc repro, nothing to do": "dvc repro",
+    "git commit": "sh -c 'git add -A && git commit -m trained'",
+    "siaug registry register": "siaug registry register",
+    "siaug registry promote": "siaug registry promote v1.0.0 prod",
+    "siaug registry list": "siaug registry list",
+    "siaug registry get": "siaug registry get prod -o ../model.onnx",
+    "siaug-score": "siaug-score classifier@prod ../images -o ../scores.csv",
+    "siaug-score, nothing new": "siaug-score classifier@prod ../images -o ../scores.csv",
+    "siaug evaluate MODEL": f"siaug evaluate classifier@prod {SET}",
+}
+
+
+def write_set(folder: Path, count: int) -> None:
+    """Four images a patient. Each finding brightens a patch of its own."""
+    random = np.random.default_rng(0)
+    present = random.random((count, FINDINGS)) < np.geomspace(0.3, 0.03, FINDINGS)
+    rows = ["image,patient_id,sex,age," + ",".join(f"Finding {number}" for number in range(FINDINGS))]
+    for number, findings in enumerate(present):
+        patches = np.append(findings, [0, 0]).reshape(4, 4).repeat(SIZE // 4, 0).repeat(SIZE // 4, 1)
+        picture = random.integers(0, 160, (SIZE, SIZE)) + 90 * patches
+        file = folder / f"images/{number // 1000}/{number}.png"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(picture.astype(np.uint8)).save(file)
+        patient = number // 4
+        facts = [file.name, patient, "FM"[patient % 2], 20 + patient % 70, *findings.astype(int)]
+        rows.append(",".join(map(str, facts)))
+    (folder / "labels.csv").write_text("\n".join(rows))
+
+
+def run(name: str, command: str, folder: Path) -> None:
+    print(
+        "{:<30}{seconds:8.2f} s{peak GB:7.2f} GB".format(name, **measure(shlex.split(command), folder)),
+        flush=True,
+    )
+
+
+def time_commands(folder: Path, count: int) -> None:
+    print(f"{count:,} images")
+    with ProcessPoolExecutor(1) as builder:  # keeps this process, and so each child's starting peak, small
+        builder.submit(write_set, folder, count).result()
+    for command in BEFORE_INIT:
+        run(command, command, folder)
+    run("siaug init", INIT, folder)
+    change_params(SETTINGS, folder / "workspace")
+    for name, command in IN_WORKSPACE.items():
+        run(name, command, folder / "workspace")
+
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        for command in COMMANDS:
-            began = time.perf_counter()
-            subprocess.run(command.format(scratch=scratch).split(), check=True, capture_output=True)
-            print(f"{command:<28}{time.perf_counter() - began:6.2f} s", flush=True)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--images", type=int, nargs="+", default=[1_000, 100_000])
+    for role in ("AUTHOR", "COMMITTER"):
+        os.environ |= {f"GIT_{role}_NAME": "Benchmark", f"GIT_{role}_EMAIL": "benchmark@example.org"}
+    for count in parser.parse_args().images:
+        with TemporaryDirectory() as scratch:
+            time_commands(Path(scratch), count)

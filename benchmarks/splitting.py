@@ -7,10 +7,7 @@ only lists, joins and splits by patient: it looks for no leaks and keeps no ledg
 """
 
 import argparse
-import os
-import subprocess
 import sys
-import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,6 +15,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
+from benchmarks.process import measure
 from monai_siaug import paths
 from monai_siaug.datasets.listing import list_files
 from monai_siaug.datasets.store import FILE_KEY, StoreWriter
@@ -64,16 +62,6 @@ def write_workspace(folder: Path, images: Path) -> None:
         store.add(file | {"outcome": "stored"}, random.integers(0, 256, (SIZE, SIZE), np.uint8))
     store.commit()
     (folder / paths.PARAMS).write_text(f"data: {{sets: {{set: {{role: train, images: {images}}}}}}}")
-
-
-def measure(command: list, folder: Path) -> dict[str, float]:
-    start = time.perf_counter()
-    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command} failed")
-    cpu = usage.ru_utime + usage.ru_stime
-    return {"seconds": time.perf_counter() - start, "CPU seconds": cpu, "peak GB": usage.ru_maxrss / 1e6}
 
 
 def main() -> None:

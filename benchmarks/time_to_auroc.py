@@ -1,11 +1,11 @@
-"""SimSiam on small views beside baseline B on full ones: the time of each, and the probe AUROC it reaches.
+"""How soon our pretraining reaches the probe AUROC of baseline B, both SimSiam from the same random start.
 
-Run it in a workspace whose split stage has run. Both start from random weights and use the paper's SGD.
+B runs the paper's SGD on full-size views. Ours runs the presets' AdamW on half-size views, for a quarter,
+half and all of B's epochs, until its mean over the seeds comes within the tolerance.
 """
 
-import argparse
-import tempfile
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
@@ -14,23 +14,26 @@ from benchmarks import plain_training as plain
 from monai_siaug.datasets.cohort import load_cohort
 from monai_siaug.networks.encoder import Encoder
 from monai_siaug.networks.weights import save_encoder
-from monai_siaug.params import Views, load_params
 from monai_siaug.training import jobs
 from monai_siaug.training.starts import start_encoder
 
-WARM_UP = 8
+EPOCHS, SEEDS, TOLERANCE = 60, 3, 0.01
+WARM_UP = 2
 
 
-def probe_auroc(params, start, folder):
-    job = jobs.workflow("probe", params, start=start, output_dir=folder / "probe")
-    job.run()
-    return job.trainer.state.best_metric
+def untrained_encoder(params):
+    torch.manual_seed(params.seed)
+    return start_encoder(Encoder(params.model.encoder, zero_init=True), "random", load_cohort("pool"), None)
+
+
+def untrained(params, folder):
+    save_encoder(untrained_encoder(params), folder / "encoder.pt")
+    return 0
 
 
 def usual(params, folder):
     pool, batch_size = load_cohort("pool"), params.pretrain.batch_size
-    torch.manual_seed(params.seed)
-    encoder = start_encoder(Encoder(params.model.encoder), "random", pool, None).to(plain.DEVICE)
+    encoder = untrained_encoder(params).to(plain.DEVICE)
     steps = params.pretrain.epochs * (len(pool) // batch_size)
 
     def normalise(images):
@@ -38,40 +41,46 @@ def usual(params, folder):
 
     speed = plain.pretrain(encoder.resnet, pool, batch_size, True, WARM_UP, steps - WARM_UP, normalise)
     save_encoder(encoder, folder / "encoder.pt")
-    return steps * batch_size / speed, probe_auroc(params, folder / "encoder.pt", folder)
+    return steps * batch_size / speed
 
 
 def ours(params, folder):
     began = plain.now()
-    jobs.run("pretrain", params, output_dir=folder / "ours")
-    return plain.now() - began, probe_auroc(params, folder / "ours/encoder.pt", folder)
+    jobs.run("pretrain", params, output_dir=folder)
+    return plain.now() - began
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--epochs", type=int, default=100)
-    parser.add_argument("--view-size", type=int, default=96)
-    parser.add_argument("--seeds", type=int, default=3)
-    args = parser.parse_args()
-    params = load_params().changed(
-        pretrain={"start": "random", "optimiser": "published", "epochs": args.epochs, "probes": 0}
-        | {"views": Views(size=args.view_size).model_dump()},
-        runtime={"compile": False, "loggers": []},
+def mean_run(name, pretrain, params):
+    """Mean seconds of pretraining, and mean validation AUROC of the probe."""
+    runs = []
+    for seed in range(SEEDS):
+        with TemporaryDirectory() as scratch:
+            folder, seeded = Path(scratch, "encoder"), params.changed(seed=seed)
+            seconds = pretrain(seeded, folder)
+            probe = jobs.workflow(
+                "probe", seeded, start=folder / "encoder.pt", output_dir=Path(scratch, "probe")
+            )
+            probe.run()
+            runs.append((seconds, probe.trainer.state.best_metric))
+    seconds, aurocs = np.array(runs).T
+    print(f"{name:<44}{seconds.mean():8.1f} s, AUROC {aurocs.mean():.3f} {aurocs.round(3)}", flush=True)
+    return seconds.mean(), aurocs.mean()
+
+
+def time_to_auroc(params):
+    size = max(32, params.data.size // 2)
+    params = params.changed(
+        pretrain={"epochs": EPOCHS, "optimiser": "adamw", "probes": 0, "views": {"size": size}},
+        runtime={"compile": False},
     )
-
-    def untrained(params, folder):
-        return 0, probe_auroc(params, "random", folder)
-
-    for name, way in {"untrained": untrained, "B": usual, f"ours at {args.view_size} px": ours}.items():
-        runs = []
-        for seed in range(args.seeds):
-            with tempfile.TemporaryDirectory() as folder:
-                runs.append(way(params.changed(seed=seed), Path(folder)))
-        seconds, aurocs = np.array(runs).T
-        print(
-            f"RESULT {name}: {seconds.mean():.0f} s, validation AUROC {aurocs.mean():.3f} {aurocs.round(3)}"
-        )
-
-
-if __name__ == "__main__":
-    main()
+    usual_seconds, goal = mean_run(f"B, {EPOCHS} epochs", usual, params)
+    if goal - TOLERANCE <= mean_run("untrained", untrained, params)[1]:
+        print("No verdict: an untrained encoder is as good as B's.")
+        return
+    for epochs in (EPOCHS // 4, EPOCHS // 2, EPOCHS):
+        shorter = params.changed(pretrain={"epochs": epochs})
+        seconds, auroc = mean_run(f"pretrain bundle, {size} px, {epochs} epochs", ours, shorter)
+        if auroc >= goal - TOLERANCE:
+            print(f"Reached B's AUROC {usual_seconds / seconds:.2f}x as soon.")
+            return
+    print("Did not reach B's AUROC.")
