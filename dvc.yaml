@@ -87,18 +87,37 @@ stages:
       params: *supervised
       outs: ["models/candidates/baseline-${item}"]
 
+  distil:
+    cmd: siaug distil
+    deps:
+      - models/candidates
+      - data/splits/pool.parquet
+      - data/splits/train.parquet
+      - data/splits/validation.parquet
+      - bundles/finetune/configs
+      - data/code/finetune
+    params:
+      - seed
+      - distil
+      - pretrain.methods
+      - finetune.baselines
+      - finetune.batch_size
+      - runtime.precision
+      - runtime.deterministic
+    outs: [models/distilled]
+
   evaluate:
     cmd: siaug evaluate
-    deps: [models/candidates, data/splits, data/code/evaluate]
-    params: [pretrain.methods, finetune.baselines]
+    deps: [models/candidates, models/distilled, data/splits, data/code/evaluate]
+    params: [pretrain.methods, finetune.baselines, distil]
     outs: [data/predictions]
     metrics:
       - reports/candidates.json: {cache: false}
 
   export:
     cmd: siaug export
-    deps: [reports/candidates.json, models/candidates, data/splits, bundles/classifier, data/code/export]
-    params: [seed, data.size, labels, split, model, pretrain, probe, finetune, export]  # its lineage
+    deps: [reports/candidates.json, models/candidates, models/distilled, data/splits, bundles/classifier, data/code/export]
+    params: [seed, data.size, labels, split, model, pretrain, probe, finetune, distil, export]  # its lineage
     outs: [models/classifier]
 
   report:

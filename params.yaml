@@ -50,10 +50,13 @@ probe:
 
 finetune:
   recipe: adamw  # or paper
-  epochs: 12  # or auto
+  epochs: 12  # or auto, or short
   batch_size: 32
   learning_rate: 0.001
   baselines: [scratch]  # scratch, imagenet
+
+distil:
+  epochs: 0  # over the pool; 0 for no distilled candidate
 
 evaluate:
   resamples: 1000

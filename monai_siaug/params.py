@@ -139,7 +139,7 @@ class Probe(Section):
 
 class Finetune(Section):
     recipe: Literal["adamw", "paper"] = "adamw"
-    epochs: Count | Literal["auto"] = "auto"
+    epochs: Count | Literal["auto", "short"] = "auto"
     batch_size: Annotated[Count, Field(ge=2)] = 64
     learning_rate: Positive | None = None
     baselines: list[Baseline] = ["imagenet", "scratch"]
@@ -147,6 +147,10 @@ class Finetune(Section):
     @property
     def as_in_paper(self) -> bool:
         return self.recipe == "paper"
+
+
+class Distil(Section):
+    epochs: Natural = 0
 
 
 class Evaluate(Section):
@@ -200,6 +204,7 @@ class Training(Section):
     pretrain: Pretrain = Pretrain()
     probe: Probe = Probe()
     finetune: Finetune = Finetune()
+    distil: Distil = Distil()
     runtime: Runtime = Runtime()
 
     @classmethod
@@ -214,9 +219,13 @@ class Training(Section):
         return self.checked(_merged(self.model_dump(), changes))
 
     def candidates(self) -> list[str]:
-        """The folders under models/candidates that these settings produce."""
+        """The classifiers that these settings produce."""
         pretrained = [f"{job}-{method}" for method in self.pretrain.methods for job in ("probe", "finetune")]
-        return pretrained + [f"baseline-{start}" for start in self.finetune.baselines]
+        baselines = [f"baseline-{start}" for start in self.finetune.baselines]
+        return pretrained + baselines + ([paths.DISTILLED.name] if self.distil.epochs else [])
+
+    def teachers(self) -> list[str]:
+        return [name for name in self.candidates() if name.startswith(("finetune-", "baseline-"))]
 
 
 class Params(Training):

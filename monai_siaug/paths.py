@@ -16,6 +16,7 @@ PREDICTIONS = DATA / "predictions"
 MODELS = Path("models")
 ENCODERS = MODELS / "encoders"
 CANDIDATES = MODELS / "candidates"
+DISTILLED = MODELS / "distilled"  # apart from the other candidates, since its stage depends on their folder
 STUDY_CELLS = MODELS / "studies"
 CLASSIFIER = MODELS / "classifier"
 ONNX_IN_BUNDLE = Path("models/model.onnx")
@@ -27,3 +28,7 @@ METRICS = REPORTS / "metrics.json"
 REPORT = REPORTS / "report.html"
 STUDY_TABLES = REPORTS / "studies"
 STUDY_PAGE = STUDY_TABLES / "index.html"
+
+
+def candidate(name: str) -> Path:
+    return DISTILLED if name == DISTILLED.name else CANDIDATES / name

@@ -19,7 +19,7 @@ STAGE_CODE = {
     "split": "datasets/ xray/selection",
     "pretrain": f"{_TRAINING} networks/ training/pretrain",
     "probe": f"{_INFERENCE} training/starts training/probe training/linear",
-    "finetune": f"{_TRAINING} training/finetune",
+    "finetune": f"{_TRAINING} training/finetune training/distil",
     "evaluate": f"{_INFERENCE} evaluation/compare",
     "export": f"{_INFERENCE} export/ evaluation/calibration model_file",
     "report": "evaluation/ metrics model_file overlay",

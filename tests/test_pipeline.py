@@ -32,13 +32,21 @@ TINY = {
     "data": {"size": 32},
     "split": {"validation": 0.3, "test": 0.3},
     "model": {"encoder": "resnet18"},
-    "pretrain": {"start": "random", "epochs": 2, "batch_size": 32, "views": {"size": 32}, "probes": 0},
+    "pretrain": {
+        "methods": ["simsiam"],
+        "start": "random",
+        "epochs": 2,
+        "batch_size": 32,
+        "views": {"size": 32},
+        "probes": 0,
+    },
     "finetune": {"epochs": 2, "batch_size": 32, "baselines": []},
+    "distil": {"epochs": 1},
     "evaluate": {"resamples": 100},
     "gate": {"min_auroc": 0.3},
     "runtime": {"checkpoint_seconds": 0.5, "deterministic": True},
 }
-TRAINED = ["encoders/simsiam", "candidates/probe-simsiam", "candidates/finetune-simsiam"]
+TRAINED = ["encoders/simsiam", "candidates/probe-simsiam", "candidates/finetune-simsiam", "distilled"]
 
 
 def shell(commands, folder):

@@ -22,6 +22,7 @@ STAGES = {
     "probe": ("fit a linear head on the frozen encoder", None),
     "finetune": ("train the whole pretrained classifier", None),
     "baseline": ("train a supervised baseline", None),
+    "distil": ("merge the fine-tuned candidates into one, on the whole pool", None),
     "export": ("write the winner as a bundle with an ONNX file", "export.stage"),
     "report": ("measure the exported file and write the report", "evaluation.report"),
 }
@@ -32,7 +33,9 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         epilog = f"example: siaug {name}. In a workspace, `dvc repro` runs it when it is due."
         parser = commands.add_parser(name, help=f"stage: {summary}", description=summary, epilog=epilog)
         parser.set_defaults(run=_run_plain if module else _run_training, module=module)
-        if not module:
+        if name == "distil":
+            parser.set_defaults(run=_run_distil)
+        elif not module:
             source = "finetune.baselines" if name == "baseline" else "pretrain.methods"
             parser.add_argument("only", nargs="?", metavar="NAME", help=f"one of {source}; by default each")
 
@@ -74,6 +77,21 @@ def _run_training(args: argparse.Namespace) -> None:
             )
         else:
             jobs.run("finetune", params, start=name, output_dir=output_dir)
+
+
+def _run_distil(args: argparse.Namespace) -> None:
+    from monai_siaug.params import load_params
+
+    params = load_params()
+    if not params.distil.epochs:
+        paths.DISTILLED.mkdir(parents=True, exist_ok=True)  # DVC expects the stage's output
+        print("distil.epochs is 0, so there is no distilled candidate.")
+        return
+    spread_over_processes(params, [args.command])
+
+    from monai_siaug.training import jobs
+
+    jobs.run("finetune", params, method="distil")
 
 
 def spread_over_processes(params: "Params", arguments: list[str]) -> None:

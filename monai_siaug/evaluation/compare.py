@@ -12,20 +12,17 @@ from monai_siaug.datasets.cohort import Cohort, external_sites, load_cohort
 from monai_siaug.errors import SiaugError
 from monai_siaug.evaluation.predictions import FORMAT, part_name, save_predictions
 from monai_siaug.metrics import require_support, selection_auroc, summary
-from monai_siaug.networks.weights import load_classifier
+from monai_siaug.networks.weights import load_candidate
 from monai_siaug.params import Params
 from monai_siaug.training.distributed import is_writer
 from monai_siaug.training.hardware import Hardware
 from monai_siaug.training.inference import predict
 
 
-def _logits(candidate: str, cohorts: dict[str, Cohort], hardware: Hardware) -> dict[str, np.ndarray]:
-    file = paths.CANDIDATES / candidate / "model.pt"
-    if not file.is_file():
-        raise SiaugError(f"There is no {file}. Run `dvc repro` to train it.")
-    classifier = load_classifier(file)
-    if "validation" in cohorts and list(classifier.labels) != cohorts["validation"].labels:
-        raise SiaugError(f"{file} was trained on other labels than the splits hold. Run `dvc repro`.")
+def _logits(
+    candidate: str, labels: list[str], cohorts: dict[str, Cohort], hardware: Hardware
+) -> dict[str, np.ndarray]:
+    classifier = load_candidate(candidate, labels)
     logits = {part: predict(classifier, cohort, hardware) for part, cohort in cohorts.items()}
     if not all(np.isfinite(scores).all() for scores in logits.values()):
         raise SiaugError(f"{candidate} gives scores that are not numbers. Lower its learning_rate.")
@@ -43,7 +40,10 @@ def compare(params: Params) -> None:
     require_support(validation.targets, validation.table["patient"])
 
     hardware = Hardware(params.runtime)
-    logits = {candidate: _logits(candidate, internal, hardware) for candidate in params.candidates()}
+    logits = {
+        candidate: _logits(candidate, validation.labels, internal, hardware)
+        for candidate in params.candidates()
+    }
     merit = {
         candidate: selection_auroc(validation.targets, scores["validation"], validation.table["patient"])
         for candidate, scores in logits.items()
@@ -55,7 +55,7 @@ def compare(params: Params) -> None:
     external = {part_name("all", site): load_cohort("all", site) for site in external_sites()}
     if external and baseline and baseline != winner:
         # The exported file speaks for the winner at other sites, so only its rival is needed there.
-        logits[baseline] |= _logits(baseline, external, hardware)
+        logits[baseline] |= _logits(baseline, validation.labels, external, hardware)
     if not is_writer():
         return
 

@@ -80,7 +80,7 @@ def report(params: Params) -> None:
         comparison=comparison,
         history=history_plots(
             [paths.ENCODERS / method for method in params.pretrain.methods],
-            [paths.CANDIDATES / candidate for candidate in comparison["candidates"]],
+            [paths.candidate(candidate) for candidate in comparison["candidates"]],
         ),
     )
     write_report(paths.REPORT, model, [test, *external.values()], story)

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from monai_siaug import paths
 from monai_siaug.evaluation.evidence import Evidence
 from monai_siaug.evaluation.intervals import Interval
 from monai_siaug.metrics import MIN_PATIENTS
@@ -66,11 +67,13 @@ def against_baseline(test: Evidence, winner: str, baseline: str | None) -> list[
     if (lead := test.figures.get("macro_auroc_over_baseline")) is None:
         return []
     detail = f"{_spelt(lead, '+')} macro AUROC against the supervised {baseline}."
+    # The baseline may be among the distilled model's teachers, so the gain is not pretraining's alone.
+    means = "distilling the candidates" if winner == paths.DISTILLED.name else "pretraining"
     if lead.low > 0:
-        return [Remark("good", f"Pretraining helped: {detail}")]
+        return [Remark("good", f"{means.capitalize()} helped: {detail}")]
     if lead.high < 0:
         return [Remark("caution", f"The baseline lost on validation but does better on test: {detail}")]
-    return [Remark("plain", f"No clear gain from pretraining: {detail}")]
+    return [Remark("plain", f"No clear gain from {means}: {detail}")]
 
 
 def at_other_site(site: str, evidence: Evidence) -> Remark:

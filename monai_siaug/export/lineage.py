@@ -8,7 +8,7 @@ from typing import Any
 from monai_siaug import paths
 from monai_siaug.params import Params
 
-_SHAPES_THE_MODEL = {"seed", "labels", "split", "model", "pretrain", "probe", "finetune", "export"}
+_SHAPES_THE_MODEL = {"seed", "labels", "split", "model", "pretrain", "probe", "finetune", "distil", "export"}
 
 
 def file_hash(file: Path) -> str:

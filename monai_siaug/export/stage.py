@@ -63,7 +63,7 @@ def _parity_error(model: bytes, classifier: Classifier, validation: Cohort) -> f
 
 def _write(bundle: Path, params: Params) -> ModelInfo:
     winner = read_summary(paths.COMPARISON)["winner"]
-    classifier = load_classifier(paths.CANDIDATES / winner / "model.pt")
+    classifier = load_classifier(paths.candidate(winner) / "model.pt")
     cohorts = {part: load_cohort(part) for part in ("pool", "train", "validation", "test")}
     training, validation = cohorts["train"], cohorts["validation"]
     if (classifier.labels, classifier.size) != (validation.labels, validation.size):

@@ -10,6 +10,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from monai_siaug import paths
 from monai_siaug.atomic import replacing
 from monai_siaug.errors import SiaugError, refuse_newer
 from monai_siaug.networks.classifier import Classifier
@@ -81,6 +82,16 @@ def load_classifier(path: Path | str) -> Classifier:
     load_whole(classifier.encoder, record["encoder"], path)
     load_whole(classifier.head, record["head"], path)
     return classifier.eval()
+
+
+def load_candidate(name: str, labels: list[str]) -> Classifier:
+    file = paths.candidate(name) / "model.pt"
+    if not file.is_file():
+        raise SiaugError(f"There is no {file}. Run `dvc repro` to train it.")
+    classifier = load_classifier(file)
+    if classifier.labels != labels:
+        raise SiaugError(f"{file} was trained on other labels than the splits hold. Run `dvc repro`.")
+    return classifier
 
 
 def load_imagenet(encoder: Encoder, path: Path | None) -> None:

@@ -8,12 +8,12 @@ from torch import Tensor, nn
 
 from monai_siaug.augment.views import LabelledViews
 from monai_siaug.datasets.cohort import Cohort
-from monai_siaug.metrics import require_support, selection_auroc
+from monai_siaug.metrics import require_support
 from monai_siaug.networks.classifier import Classifier, known_label_loss
 from monai_siaug.networks.momentum import MomentumCopy
 from monai_siaug.networks.weights import save_classifier, snapshot
 from monai_siaug.params import Finetune
-from monai_siaug.training.inference import predict
+from monai_siaug.training.inference import auroc_on
 from monai_siaug.training.optimisation import Recipe
 from monai_siaug.training.starts import is_pretrained, prior_odds
 from monai_siaug.training.trainer import ResumableTrainer
@@ -33,11 +33,13 @@ def finetuning_recipe(settings: Finetune, start: Path | str) -> Recipe:
 
 def finetuning_epochs(settings: Finetune, images: int) -> int:
     """With `auto`, fewer labels get more epochs: 22 for 700 images, 10 for 7,000, 5 from 50,000 up."""
-    return max(5, round(200 / images ** (1 / 3))) if settings.epochs == "auto" else settings.epochs
+    if isinstance(settings.epochs, int):
+        return settings.epochs
+    return max(5, round({"auto": 200, "short": 140}[settings.epochs] / images ** (1 / 3)))
 
 
 def finetuning_views(settings: Finetune, start: Path | str) -> LabelledViews:
-    """Mixing slows the overfitting of a pretrained encoder; a baseline does well without it."""
+    """Mixing slows the overfitting of a pretrained encoder; a baseline does worse with it."""
     return LabelledViews(settings.as_in_paper, mixing=0.5 if is_pretrained(start) else 0)
 
 
@@ -106,10 +108,7 @@ class FinetuneTrainer(ResumableTrainer):
         if (self.batches.epochs - epoch) % -(-self.batches.epochs // VALIDATIONS_PER_RUN):
             return None
         averaged: Any = self.average.network
-        logits = predict(averaged, self.validation, self.hardware)
-        auroc = float(
-            selection_auroc(self.validation.targets, logits, self.validation.table["patient"].to_numpy())
-        )
+        auroc = auroc_on(self.validation, averaged, self.hardware)
         if self.as_in_paper or auroc > self.best.auroc:
             self.best.auroc, self.best.weights = auroc, snapshot(averaged)
         return auroc

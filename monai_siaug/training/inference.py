@@ -9,6 +9,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from tqdm import tqdm
 
 from monai_siaug.datasets.cohort import Cohort
+from monai_siaug.metrics import selection_auroc
 from monai_siaug.networks.classifier import Classifier
 from monai_siaug.networks.encoder import Encoder
 from monai_siaug.training import distributed
@@ -19,7 +20,7 @@ from monai_siaug.training.hardware import Hardware
 @torch.no_grad()
 def extract_features(encoder: Encoder, cohort: Cohort, hardware: Hardware) -> Tensor:
     """[images, width] on the device, whole on every rank. The encoder is left as it was."""
-    frozen = hardware.place(_without_block_norms(encoder))
+    frozen = hardware.place(without_block_norms(encoder))
     share = own_share(cohort)
     batches = in_order(len(share), max(1, (256 if hardware.on_gpu else 8) * 224**2 // cohort.size**2))
     features = torch.empty(len(share), encoder.width, device=hardware.device)
@@ -41,7 +42,11 @@ def predict(classifier: Classifier, cohort: Cohort, hardware: Hardware) -> np.nd
     return classifier.head(features.to(classifier.head.weight.device)).cpu().numpy()
 
 
-def _without_block_norms(encoder: Encoder) -> Encoder:
+def auroc_on(cohort: Cohort, classifier: Classifier, hardware: Hardware) -> float:
+    return selection_auroc(cohort.targets, predict(classifier, cohort, hardware), cohort.table["patient"])
+
+
+def without_block_norms(encoder: Encoder) -> Encoder:
     """A copy whose blocks have batch norm folded into the convolutions, saving a pass over memory each."""
     frozen = copy.deepcopy(encoder).eval()
     for block in [module for name, module in frozen.resnet.named_modules() if name]:

@@ -1,14 +1,16 @@
 # Each preset is the defaults of params.py with these changes. The demo preset is params.yaml as it ships.
 cpu:
   data: {size: 128}
-  pretrain: {epochs: 15, batch_size: 128, optimiser: adamw, views: {size: 64}, probes: 2}
-  finetune: {baselines: [imagenet]}
+  pretrain: {methods: [simsiam, simclr], epochs: 10, batch_size: 128, optimiser: adamw, views: {size: 64}, probes: 2}
+  finetune: {epochs: short, learning_rate: 0.001, baselines: [imagenet]}
+  distil: {epochs: 3}
 
 gpu:
   data: {size: 224}
   model: {encoder: resnet50}
   pretrain: {methods: [simsiam, simclr], epochs: 60, optimiser: adamw, views: {size: 96}, probes: 3}
   finetune: {baselines: [imagenet]}
+  distil: {epochs: 6}
 
 paper:
   data: {size: 224}

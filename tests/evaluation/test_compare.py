@@ -26,7 +26,7 @@ def test_validation_picks_the_winner_whatever_test_says(workspace, monkeypatch):
     }
     validation = load_cohort("validation").fingerprint()
 
-    def logits(candidate, cohorts, hardware):
+    def logits(candidate, labels, cohorts, hardware):
         noise = np.random.default_rng(0).normal
         return {
             part: noise(size=each.targets.shape)

@@ -33,3 +33,9 @@ def test_a_gain_is_claimed_only_when_its_interval_clears_zero(lead, words):
     test = SimpleNamespace(figures={"macro_auroc_over_baseline": Interval(*lead)})
     [remark] = verdict.against_baseline(test, "finetune-simsiam", "baseline-imagenet")
     assert words in remark.text
+
+
+def test_a_distilled_winners_gain_is_not_credited_to_pretraining():
+    test = SimpleNamespace(figures={"macro_auroc_over_baseline": Interval(0.03, 0.01, 0.05)})
+    [remark] = verdict.against_baseline(test, "distilled", "baseline-imagenet")
+    assert remark.text.startswith("Distilling the candidates helped")

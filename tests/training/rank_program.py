@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 
 import torch
 import torch.distributed as dist
@@ -70,6 +71,10 @@ def train():
         distributed.on_any_rank(True)  # the next job reads what rank 0 writes
         found[bundle] = snapshot(job.trainer.network)
     jobs.run("pretrain", TINY, method="moco", output_dir="unbroken")
+    teachers = {"train::trainer::network::names": [str(Path("finetune").resolve())]}
+    student = jobs.workflow("finetune", TINY.changed(distil={"epochs": 1}), method="distil", **teachers)
+    student.run()
+    found["distil"] = snapshot(student.trainer.network)
     return found | {"logits": logits(), "share": job.trainer.batches.share.table.digest.tolist()}
 
 

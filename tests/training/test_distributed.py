@@ -41,6 +41,7 @@ def test_ranks_end_with_identical_weights_from_disjoint_shares(two_nodes):
     first, second = (rank["train"] for rank in two_nodes[0])
     assert same(first["pretrain"], second["pretrain"])
     assert same(first["finetune"], second["finetune"])
+    assert same(first["distil"], second["distil"])
     assert (len(first["share"]), len({*first["share"], *second["share"]})) == (33, 65)
 
 

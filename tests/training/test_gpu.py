@@ -5,6 +5,7 @@ import gc
 import pytest
 import torch
 
+from monai_siaug import paths
 from monai_siaug.errors import SiaugError
 from monai_siaug.training import jobs, update
 from tests.training.runs import TINY, same, terminate_at, torchrun, train, weights
@@ -25,6 +26,16 @@ def test_graph_streaming_and_resuming_all_equal_the_plain_run(bundle, overrides,
     monkeypatch.setattr(update, "STEPS_BEFORE_CAPTURE", 100)
     train(bundle, "eager", **overrides)
     assert [same(weights("eager"), weights(run)) for run in ("graph", "streamed", "resumed")] == [True] * 3
+
+
+def test_distilling_in_a_graph_equals_the_plain_run(monkeypatch):
+    settings = TINY.changed(distil={"epochs": 2})
+    for name in settings.teachers():
+        train("finetune", paths.candidate(name), start="scratch")
+    train("finetune", "graph", settings, method="distil")
+    monkeypatch.setattr(update, "STEPS_BEFORE_CAPTURE", 100)
+    train("finetune", "eager", settings, method="distil")
+    assert same(weights("eager"), weights("graph"))
 
 
 def test_running_out_of_memory_names_the_setting():
