@@ -7,6 +7,8 @@ what the commands cost around them.
 import argparse
 import os
 import shlex
+import subprocess
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,13 +22,18 @@ from benchmarks.workspace import change_params
 SIZE, FINDINGS = 32, 14
 SETTINGS = {
     "data": {"size": SIZE},
-    "pretrain": {"start": "random", "epochs": 1, "probes": 1, "views": {"size": None}},
+    "pretrain": {
+        "methods": ["simsiam"],
+        "start": "random",
+        "epochs": 1,
+        "probes": 1,
+        "views": {"size": None},
+    },
     "finetune": {"epochs": 1, "batch_size": 128, "baselines": ["scratch"]},
     "distil": {"epochs": 1},
     "gate": {"min_auroc": 0},
 }
 SET = "--images ../images --labels ../labels.csv"
-PRETRAIN = "bundles/pretrain/configs"
 BEFORE_INIT = ["siaug --help", "siaug-score --help", "siaug labels labels.csv"]
 INIT = "siaug init workspace --images images --labels labels.csv --preset cpu"
 IN_WORKSPACE = {
@@ -90,9 +97,15 @@ def time_commands(folder: Path, count: int) -> None:
     for command in BEFORE_INIT:
         run(command, command, folder)
     run("siaug init", INIT, folder)
-    change_params(SETTINGS, folder / "workspace")
+    workspace = folder / "workspace"
+    change_params(SETTINGS, workspace)
     for name, command in IN_WORKSPACE.items():
-        run(name, command, folder / "workspace")
+        run(name, command, workspace)
+    change_params({"export": {"int8": True}}, workspace)
+    run("siaug export, with INT8", "siaug export", workspace)
+    # MoCo's queue and DINO's outputs grow with the pool.
+    methods = ["-m", "benchmarks.training", "--only", "methods", "--workspace", workspace]
+    subprocess.run([sys.executable, *methods], check=True)
 
 
 if __name__ == "__main__":

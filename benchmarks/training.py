@@ -118,6 +118,7 @@ def finetuning(params):
 def probing(params):
     """The workspace's labelled images, repeated up to the count."""
     count, labelled = PROBED, load_cohort("train")
+    Hardware(params.runtime)  # the yardstick gets our memory settings too
     one_pass = row(
         "bare bf16 forward pass", plain.forward(params.model.encoder, labelled.size, PRETRAIN_BATCH, STEPS)
     )
