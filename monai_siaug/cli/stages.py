@@ -84,8 +84,10 @@ def _run_distil(args: argparse.Namespace) -> None:
 
     params = load_params()
     if not params.distil.epochs:
-        paths.DISTILLED.mkdir(parents=True, exist_ok=True)  # DVC expects the stage's output
-        print("distil.epochs is 0, so there is no distilled candidate.")
+        note = "distil.epochs is 0, so there is no distilled candidate."
+        paths.DISTILLED.mkdir(parents=True, exist_ok=True)
+        (paths.DISTILLED / "note.txt").write_text(note + "\n")  # DVC warns of an empty output
+        print(note)
         return
     spread_over_processes(params, [args.command])
 

@@ -90,7 +90,7 @@ def test_the_command_names_a_missing_teacher_and_does_nothing_when_switched_off(
     demo = (ROOT / "params.yaml").read_text()
     paths.PARAMS.write_text(demo)
     assert main(["distil"]) == 0
-    assert not any(paths.DISTILLED.iterdir())
+    assert [file.name for file in paths.DISTILLED.iterdir()] == ["note.txt"]
     paths.PARAMS.write_text(demo.replace("epochs: 0", "epochs: 1"))
     assert main(["distil"]) == 2
     assert "There is no models/candidates/finetune-simsiam/model.pt" in capsys.readouterr().err
