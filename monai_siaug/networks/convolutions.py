@@ -19,7 +19,7 @@ def folded_stem(image: Tensor, weight: Tensor) -> Tensor:
 
 
 class Conv3x3(nn.Conv2d):
-    """Padded by 1. A CPU trains outputs of up to 2 x 2 twice as fast as one matrix product."""
+    """Padded by 1. For outputs of up to 2 x 2, one matrix product halves a CPU's training time."""
 
     def forward(self, maps: Tensor) -> Tensor:
         stride = self.stride[0]

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Sequence
 from typing import cast
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from tqdm import tqdm
@@ -50,7 +51,7 @@ def start_student(names: Sequence[str], labelled: Cohort, validation: Cohort, ha
     The mean is a good classifier only if the teachers grew from the same weights, and not too far.
     """
     candidates = {name: load_candidate(name, validation.labels) for name in names}
-    merit = {name: auroc_on(validation, candidate, hardware) for name, candidate in candidates.items()}
+    merit = {name: np.nan_to_num(auroc_on(validation, candidates[name], hardware)) for name in names}
     best = max(merit, key=merit.__getitem__)
     chosen = [name for name in names if merit[name] >= merit[best] - MARGIN]
     teachers = [candidates[name] for name in chosen]

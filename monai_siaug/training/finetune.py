@@ -39,7 +39,7 @@ def finetuning_epochs(settings: Finetune, images: int) -> int:
 
 
 def finetuning_views(settings: Finetune, start: Path | str) -> LabelledViews:
-    """Mixing slows the overfitting of a pretrained encoder; a baseline does worse with it."""
+    """Mixing slows the overfitting of a pretrained encoder; a baseline gains nothing from it."""
     return LabelledViews(settings.as_in_paper, mixing=0.5 if is_pretrained(start) else 0)
 
 

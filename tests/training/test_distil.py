@@ -55,7 +55,7 @@ def test_the_loss_is_least_where_the_student_gives_the_teachers_mean_logit(teach
     [
         ([0.70, 0.72, 0.60, 0.71], [0, 1], [0, 1]),
         ([0.70, 0.72, 0.71, 0.50], [0, 1, 2], [1]),  # the last AUROC is the mean's
-        ([0.60, 0.60, 0.72], [2], [2]),
+        ([float("nan"), 0.60, 0.72], [2], [2]),
     ],
 )
 def test_weak_candidates_and_a_useless_mean_are_left_out(
