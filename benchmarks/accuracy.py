@@ -72,13 +72,13 @@ def main():
 
     init_with_nih(args.folder, args.preset)
     os.chdir(args.folder)
-    change_params({"seed": args.seed, "model": {"imagenet_weights": args.imagenet_weights}}, Path())
-    change_params(args.change, Path())
+    change_params(Path(), seed=args.seed, model={"imagenet_weights": args.imagenet_weights})
+    change_params(Path(), **args.change)
     seconds = run_stages(["scan", "ingest", "split", "pretrain", *SUPERVISED, "export", "report"])
     print(f"RESULT seed {args.seed}, {sum(seconds.values()) / 60:.1f} min; seconds: {seconds}")
     print(f"RESULT seed {args.seed}: scored {scored_auroc():.4f}; {candidate_aurocs()}", flush=True)
     if args.tenth:
-        change_params({"split": {"label_fraction": 0.1}}, Path())
+        change_params(Path(), split={"label_fraction": 0.1})
         run_stages(["split", *SUPERVISED])
         print(f"RESULT seed {args.seed}, a tenth of the labels: {candidate_aurocs()}")
 

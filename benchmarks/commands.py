@@ -98,10 +98,10 @@ def time_commands(folder: Path, count: int) -> None:
         run(command, command, folder)
     run("siaug init", INIT, folder)
     workspace = folder / "workspace"
-    change_params(SETTINGS, workspace)
+    change_params(workspace, **SETTINGS)
     for name, command in IN_WORKSPACE.items():
         run(name, command, workspace)
-    change_params({"export": {"int8": True}}, workspace)
+    change_params(workspace, export={"int8": True})
     run("siaug export, with INT8", "siaug export", workspace)
     # MoCo's queue and DINO's outputs grow with the pool.
     methods = ["-m", "benchmarks.training", "--only", "methods", "--workspace", workspace]

@@ -116,8 +116,8 @@ def finetuning(params):
 
 
 def probing(params):
-    """The workspace's labelled images, repeated up to the count."""
-    count, labelled = PROBED, load_cohort("train")
+    """The workspace's labelled images, repeated up to PROBED."""
+    labelled = load_cohort("train")
     Hardware(params.runtime)  # the yardstick gets our memory settings too
     one_pass = row(
         "bare bf16 forward pass", plain.forward(params.model.encoder, labelled.size, PRETRAIN_BATCH, STEPS)
@@ -125,18 +125,16 @@ def probing(params):
     with tempfile.TemporaryDirectory() as folder:
         began = now()
         job = jobs.workflow("probe", params, start="random", output_dir=Path(folder, "probe"))
-        job.trainer.dataset = labelled.take(np.arange(count) % len(labelled))
+        job.trainer.dataset = labelled.take(np.arange(PROBED) % len(labelled))
         job.run()
         seconds = now() - began
-    print(
-        f"probe bundle on {count:,} images: {seconds:.1f} s, {seconds * one_pass / count:.2f} forward passes"
-    )
+    passes = seconds * one_pass / PROBED
+    print(f"probe bundle on {PROBED:,} images: {seconds:.1f} s, {passes:.2f} forward passes")
 
 
 def augmenting(params):
-    images = torch.rand(
-        PRETRAIN_BATCH, 1, params.data.size, params.data.size, device=Hardware(params.runtime).device
-    )
+    Hardware(params.runtime)  # for the settings that training runs under
+    images = torch.rand(PRETRAIN_BATCH, 1, params.data.size, params.data.size, device=DEVICE)
     for name in get_args(Augmentation):
         for repeats in (2, 10):  # the first round warms up
             began = now()

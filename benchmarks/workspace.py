@@ -19,11 +19,11 @@ def siaug(folder: Path, *arguments) -> None:
         sys.exit(f"siaug {arguments[0]} failed")
 
 
-def change_params(changes: dict, folder: Path) -> None:
+def change_params(folder: Path, **changes) -> None:
     file = folder / paths.PARAMS
     YAML().dump(load_params(file).changed(**changes).model_dump(mode="json"), file)
 
 
 def init_with_nih(folder: Path, preset: str) -> None:
     siaug(Path(), "init", folder, "--images", NIH / "images", "--labels", NIH_TABLE, "--preset", preset)
-    change_params({"runtime": {"loggers": []}}, folder)  # so that a machine without DVC will do
+    change_params(folder, runtime={"loggers": []})  # so that a machine without DVC will do

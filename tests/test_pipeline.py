@@ -18,8 +18,8 @@ import pandas as pd
 import pytest
 from ruamel.yaml import YAML
 
+from benchmarks.workspace import change_params
 from monai_siaug.datasets.phantoms import draw_phantoms
-from monai_siaug.params import load_params
 from tests.conftest import ROOT
 from tests.training.runs import same, weights
 
@@ -59,11 +59,6 @@ def shell(commands, folder):
     return done.stdout
 
 
-def edit(workspace, **changes):
-    params = load_params(workspace / "params.yaml").changed(**changes)
-    YAML().dump(params.model_dump(mode="json"), workspace / "params.yaml")
-
-
 def stages_due(workspace):
     return (
         set(json.loads(shell("dvc status --json", workspace)))
@@ -85,7 +80,7 @@ def workspace(tmp_path_factory):
     (block,) = [block for block in blocks if "siaug init" in block]
     init, rest = block.split("\n", 1)
     shell(init, home)
-    edit(home / "my-site", **TINY)
+    change_params(home / "my-site", **TINY)
     shutil.copytree(home / "my-site", home / "untouched")
     shell(rest, home)
     return home / "my-site"
@@ -113,9 +108,9 @@ def test_dvc_shows_metrics_and_plots_and_reruns_nothing(workspace):
 
 def test_a_change_makes_due_only_what_it_affects(workspace, tmp_path):
     copy = shutil.copytree(workspace, tmp_path / "copy")
-    edit(copy, runtime={"checkpoint_seconds": 9}, gate={"min_auroc": 0.9})
+    change_params(copy, runtime={"checkpoint_seconds": 9}, gate={"min_auroc": 0.9})
     assert stages_due(copy) == set()
-    edit(copy, split={"label_fraction": 0.5})
+    change_params(copy, split={"label_fraction": 0.5})
     shell("dvc repro split", copy)
     assert {"probe@simsiam", "finetune@simsiam"} <= stages_due(copy)
     assert "pretrain@simsiam" not in stages_due(copy)

@@ -37,7 +37,7 @@ def test_each_part_runs_to_its_figure(part, expected, monkeypatch, capsys):
     monkeypatch.setattr(time_to_auroc, "SEEDS", 1)
     monkeypatch.setattr(time_to_auroc, "TOLERANCE", -1)  # out of reach, so that every length runs
     shutil.copy(ROOT / "params.yaml", ".")
-    change_params({"data": {"size": 32}, "runtime": {"loggers": []}}, Path())
+    change_params(Path(), data={"size": 32}, runtime={"loggers": []})
     training.run_here(part)
     assert expected in capsys.readouterr().out
 
