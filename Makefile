@@ -19,7 +19,7 @@ test: install
 install: .venv/.installed
 
 .venv/.installed: pyproject.toml | $(filter .uv/%,$(UV))
-	"$(UV)" sync --extra train --compile-bytecode
+	"$(UV)" sync --all-extras --compile-bytecode
 	touch $@
 
 .uv/bin/uv:

@@ -15,7 +15,7 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.workspace import NIH, NIH_TABLE, change_params, init_with_nih, siaug
 from monai_siaug import paths
-from monai_siaug.datasets.cohort import load_cohort
+from monai_siaug.splits.cohort import load_cohort
 
 OUR_SPELLING = {
     "Effusion": "Pleural Effusion",

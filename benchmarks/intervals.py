@@ -9,7 +9,7 @@ import time
 import numpy as np
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from monai_siaug.evaluation.intervals import Bootstrap, interval
+from monai_siaug.stats.intervals import Bootstrap, interval
 
 IMAGES_PER_PATIENT = 3.5
 

@@ -14,7 +14,7 @@ from PIL import Image, ImageEnhance
 from torch import nn
 from torch.nn import functional as F
 
-from monai_siaug.networks.encoder import ARCHITECTURES
+from monai_siaug.encoders.encoder import ARCHITECTURES
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 

@@ -9,7 +9,7 @@ from PIL import Image
 from pydicom import Dataset, FileMetaDataset, uid
 from pydicom.encaps import encapsulate
 
-from monai_siaug.datasets.phantom_anatomy import FINDINGS, Build, draw_chest
+from monai_siaug.phantoms.anatomy import FINDINGS, Build, draw_chest
 
 COMPRESSIONS = {
     "none": uid.ExplicitVRLittleEndian,

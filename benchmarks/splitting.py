@@ -17,8 +17,8 @@ import pandas as pd
 
 from benchmarks.process import measure
 from monai_siaug import paths
-from monai_siaug.datasets.listing import list_files
-from monai_siaug.datasets.store import FILE_KEY, StoreWriter
+from monai_siaug.ingest.listing import list_files
+from monai_siaug.ingest.store import FILE_KEY, StoreWriter
 
 COMMAND = Path(sys.executable).with_name("siaug")
 SIZE = 32

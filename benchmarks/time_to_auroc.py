@@ -11,11 +11,11 @@ import numpy as np
 import torch
 
 from benchmarks import plain_training as plain
-from monai_siaug.datasets.cohort import load_cohort
-from monai_siaug.networks.encoder import Encoder
-from monai_siaug.networks.weights import save_encoder
+from monai_siaug.classifiers.weights import save_encoder
+from monai_siaug.encoders.encoder import Encoder
+from monai_siaug.splits.cohort import load_cohort
 from monai_siaug.training import jobs
-from monai_siaug.training.starts import start_encoder
+from monai_siaug.training.initial_weights import start_encoder
 
 EPOCHS, SEEDS, TOLERANCE = 60, 3, 0.01
 WARM_UP = 2

@@ -23,8 +23,9 @@ from benchmarks.plain_training import DEVICE, now
 from benchmarks.time_to_auroc import time_to_auroc
 from benchmarks.workspace import init_with_nih, siaug
 from monai_siaug.augment.views import augment
-from monai_siaug.datasets.cohort import load_cohort
-from monai_siaug.params import Augmentation, Method, Views, load_params
+from monai_siaug.params import Method, load_params
+from monai_siaug.params.training import Augmentation, Views
+from monai_siaug.splits.cohort import load_cohort
 from monai_siaug.training import jobs
 from monai_siaug.training.hardware import Hardware
 

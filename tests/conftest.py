@@ -17,3 +17,11 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("SIAUG_TEST_DATA names no folder")
     return folder
+
+
+@pytest.fixture
+def workspace(tmp_path, monkeypatch):
+    folder = tmp_path / "Röntgen 2024"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    return folder

@@ -19,7 +19,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from benchmarks.workspace import change_params
-from monai_siaug.datasets.phantoms import draw_phantoms
+from monai_siaug.phantoms.sites import draw_phantoms
 from tests.conftest import ROOT
 from tests.training.runs import same, weights
 

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from PIL import Image, ImageDraw
 
-from monai_siaug.atomic import replacing
 from monai_siaug.augment.views import augment
-from monai_siaug.params import Augmentation, Views
+from monai_siaug.params.training import Augmentation, Views
+from monai_siaug.storage.atomic import replacing
 
 CAPTION = 18
 SMALLEST_TILE = 128

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from monai_siaug.augment import geometric, intensity
 from monai_siaug.augment.draws import uniform
-from monai_siaug.params import Views
+from monai_siaug.params.training import Views
 
 RANDAUGMENT_DRAWS = 3
 LOCAL_AREA = (0.05, 0.14)

@@ -69,15 +69,17 @@ def run(args: argparse.Namespace) -> None:
         params = load_params()  # before the slow import of torch
         spread_over_processes(params, ["evaluate"])
 
-        from monai_siaug.evaluation.compare import compare
+        from monai_siaug.selection.compare import compare
 
         compare(params)
 
 
 def _new_data(args: argparse.Namespace) -> None:
     from monai_siaug import paths
-    from monai_siaug.evaluation.new_data import evaluate_new_data
-    from monai_siaug.params import Evaluate, Labels, load_params
+    from monai_siaug.params import load_params
+    from monai_siaug.params.evidence import Evaluate
+    from monai_siaug.params.labels import Labels
+    from monai_siaug.report.new_data import evaluate_new_data
 
     params = load_params() if paths.PARAMS.is_file() else None
     labels, settings = (params.labels, params.evaluate) if params else (Labels(), Evaluate())

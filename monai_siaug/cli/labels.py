@@ -29,12 +29,14 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from monai_siaug import paths
-    from monai_siaug.datasets.label_table import DETAILS, read_labels
-    from monai_siaug.datasets.listing import list_files
-    from monai_siaug.datasets.scan import labels_for
-    from monai_siaug.datasets.split_file import LABEL, label_columns
-    from monai_siaug.params import DataSet, Labels, load_params
-    from monai_siaug.spreadsheet import as_text
+    from monai_siaug.ingest.listing import list_files
+    from monai_siaug.ingest.scan import labels_for
+    from monai_siaug.labels.label_table import DETAILS, read_labels
+    from monai_siaug.labels.names import LABEL, label_columns
+    from monai_siaug.params import load_params
+    from monai_siaug.params.data import DataSet
+    from monai_siaug.params.labels import Labels
+    from monai_siaug.storage.spreadsheet import as_text
 
     settings = load_params().labels if paths.PARAMS.is_file() else Labels()
     if args.uncertain:

@@ -8,23 +8,23 @@ from typing import TYPE_CHECKING
 
 from monai_siaug import paths
 from monai_siaug.errors import SiaugError
-from monai_siaug.locking import sole_writer
+from monai_siaug.storage.locking import sole_writer
 
 if TYPE_CHECKING:
     from monai_siaug.params import Params
 
 # Each stage's help line and, unless a bundle does the work, the module with a function of its name.
 STAGES = {
-    "scan": ("check params.yaml, list the files and read the label tables", "datasets.scan"),
-    "ingest": ("decode new and changed files into the pixel store", "datasets.ingest"),
-    "split": ("assign patients to training, validation and test", "datasets.splits"),
+    "scan": ("check params.yaml, list the files and read the label tables", "ingest.scan"),
+    "ingest": ("decode new and changed files into the pixel store", "ingest.stage"),
+    "split": ("assign patients to training, validation and test", "splits.stage"),
     "pretrain": ("train an encoder without labels", None),
     "probe": ("fit a linear head on the frozen encoder", None),
     "finetune": ("train the whole pretrained classifier", None),
     "baseline": ("train a supervised baseline", None),
     "distil": ("merge the fine-tuned candidates into one, on the whole pool", None),
     "export": ("write the winner as a bundle with an ONNX file", "export.stage"),
-    "report": ("measure the exported file and write the report", "evaluation.report"),
+    "report": ("measure the exported file and write the report", "report.stage"),
 }
 
 
@@ -42,14 +42,14 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 
 def _run_plain(args: argparse.Namespace) -> None:
     from monai_siaug.params import load_params
-    from monai_siaug.sources import write_source_hashes
+    from monai_siaug.storage.code_hash import write_code_hashes
 
     params = load_params()
     # A stage outlives a killed dvc, so the next attempt has to wait for it.
     with sole_writer(paths.DATA / f"{args.command} stage", wait=True):
         getattr(import_module(f"monai_siaug.{args.module}"), args.command)(params)
         if args.command == "scan":
-            write_source_hashes()
+            write_code_hashes()
 
 
 def _run_training(args: argparse.Namespace) -> None:

@@ -46,8 +46,8 @@ def _gallery(args: argparse.Namespace) -> None:
     import numpy as np
 
     from monai_siaug.augment.gallery import draw_gallery
-    from monai_siaug.datasets.cohort import load_cohort
     from monai_siaug.params import load_params
+    from monai_siaug.splits.cohort import load_cohort
     from monai_siaug.xray import read_xray
 
     params = load_params()

@@ -9,9 +9,9 @@ import torch
 from onnx import helper
 from torch.nn import functional as F
 
-from monai_siaug.datasets.cohort import Cohort
+from monai_siaug.deployed.model_file import INPUT, as_input, open_session
 from monai_siaug.export.trunk import batches, sample
-from monai_siaug.model_file import INPUT, as_input, open_session
+from monai_siaug.splits.cohort import Cohort
 
 IMAGES = 256
 PATCHES_PER_IMAGE = 32

@@ -8,9 +8,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 from monai_siaug import paths
+from monai_siaug.deployed.model_file import ModelInfo
 from monai_siaug.errors import SiaugError
-from monai_siaug.locking import sole_writer
-from monai_siaug.model_file import ModelInfo
+from monai_siaug.storage.locking import sole_writer
 
 TEMPLATE = paths.BUNDLES / "classifier"
 METADATA = Path("configs/metadata.json")

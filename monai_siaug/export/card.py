@@ -5,9 +5,9 @@ import re
 
 import numpy as np
 
-from monai_siaug.datasets.cohort import Cohort
-from monai_siaug.metrics import label_aurocs
-from monai_siaug.model_file import ModelInfo
+from monai_siaug.deployed.model_file import ModelInfo
+from monai_siaug.splits.cohort import Cohort
+from monai_siaug.stats.metrics import label_aurocs
 
 _CARD = """# Model card
 

@@ -9,9 +9,9 @@ import onnx
 from onnx import helper, numpy_helper
 from scipy.special import expit
 
-from monai_siaug import model_file
+from monai_siaug.deployed import model_file
+from monai_siaug.deployed.model_file import ModelInfo
 from monai_siaug.export.unfamiliarity import Unfamiliarity
-from monai_siaug.model_file import ModelInfo
 
 _TAIL = """tail () => () {
     pooled_fourth = GlobalAveragePool(fourth)

@@ -11,10 +11,10 @@ from ignite.engine import Engine, Events
 from monai.engines import Evaluator
 from monai.transforms import Compose, DeleteItemsd
 
-from monai_siaug.atomic import replacing
-from monai_siaug.datasets.listing import list_files
 from monai_siaug.errors import SiaugError
-from monai_siaug.spreadsheet import as_text
+from monai_siaug.ingest.listing import list_files
+from monai_siaug.storage.atomic import replacing
+from monai_siaug.storage.spreadsheet import as_text
 from monai_siaug.transforms import xray_pipeline
 from monai_siaug.xray import NotAnImage, read_header
 from monai_siaug.xray.selection import skip_reason

@@ -10,7 +10,7 @@ import onnx
 from scipy.stats import spearmanr
 from tqdm import tqdm
 
-from monai_siaug.datasets.cohort import Cohort
+from monai_siaug.deployed.model_file import ModelInfo
 from monai_siaug.export import graph
 from monai_siaug.export.activations import observe
 from monai_siaug.export.graph import Head
@@ -18,7 +18,7 @@ from monai_siaug.export.quantise import Quantiser
 from monai_siaug.export.trunk import FeatureReader, sample
 from monai_siaug.export.unfamiliarity import fit_unfamiliarity
 from monai_siaug.export.validation import validated, verdicts
-from monai_siaug.model_file import ModelInfo
+from monai_siaug.splits.cohort import Cohort
 
 MAX_FLIPPED = 0.01
 MIN_CORRELATION = 0.99

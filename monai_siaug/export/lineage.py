@@ -1,24 +1,14 @@
 """Where a model came from, told without a path or a patient. Torch-free: the registry checks it."""
 
-import hashlib
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from monai_siaug import paths
 from monai_siaug.params import Params
+from monai_siaug.storage.hashes import file_hash
 
 _SHAPES_THE_MODEL = {"seed", "labels", "split", "model", "pretrain", "probe", "finetune", "distil", "export"}
-
-
-def file_hash(file: Path) -> str:
-    with file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest()
-
-
-def folder_hashes(folder: Path, pattern: str = "*") -> dict[str, str]:
-    files = sorted(file for file in folder.rglob(pattern) if file.is_file())
-    return {file.relative_to(folder).as_posix(): file_hash(file) for file in files}
 
 
 def split_hashes(splits: Path) -> dict[str, str]:

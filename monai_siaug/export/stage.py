@@ -6,10 +6,10 @@ import numpy as np
 import torch
 
 from monai_siaug import paths
-from monai_siaug.datasets.cohort import Cohort, load_cohort
+from monai_siaug.classifiers.classifier import Classifier
+from monai_siaug.classifiers.weights import load_classifier, save_classifier
+from monai_siaug.deployed.model_file import INPUT, PROBABILITIES, ModelInfo, as_input, open_session
 from monai_siaug.errors import SiaugError
-from monai_siaug.evaluation.calibration import fit_calibration, fit_thresholds
-from monai_siaug.evaluation.summaries import read_summary
 from monai_siaug.export import graph
 from monai_siaug.export.bundle import CARD, INT8_IN_BUNDLE, WEIGHTS, fill_metadata, new_bundle
 from monai_siaug.export.card import model_card
@@ -19,10 +19,10 @@ from monai_siaug.export.lineage import lineage
 from monai_siaug.export.trunk import FeatureReader, batches, export_trunk, sample
 from monai_siaug.export.unfamiliarity import fit_unfamiliarity
 from monai_siaug.export.validation import validated
-from monai_siaug.model_file import INPUT, PROBABILITIES, ModelInfo, as_input, open_session
-from monai_siaug.networks.classifier import Classifier
-from monai_siaug.networks.weights import load_classifier, save_classifier
 from monai_siaug.params import Params
+from monai_siaug.splits.cohort import Cohort, load_cohort
+from monai_siaug.stats.calibration import fit_calibration, fit_thresholds
+from monai_siaug.storage.json_file import read_json
 
 PARITY_IMAGES = 64
 # Float32 rounding gives about 1e-6; a wrong layer gives far more than this.
@@ -62,7 +62,7 @@ def _parity_error(model: bytes, classifier: Classifier, validation: Cohort) -> f
 
 
 def _write(bundle: Path, params: Params) -> ModelInfo:
-    winner = read_summary(paths.COMPARISON)["winner"]
+    winner = read_json(paths.COMPARISON)["winner"]
     classifier = load_classifier(paths.candidate(winner) / "model.pt")
     cohorts = {part: load_cohort(part) for part in ("pool", "train", "validation", "test")}
     training, validation = cohorts["train"], cohorts["validation"]

@@ -10,9 +10,9 @@ import onnx
 import torch
 from tqdm import tqdm
 
-from monai_siaug.datasets.cohort import Cohort
-from monai_siaug.model_file import INPUT, as_input, open_session
-from monai_siaug.networks.classifier import Classifier
+from monai_siaug.classifiers.classifier import Classifier
+from monai_siaug.deployed.model_file import INPUT, as_input, open_session
+from monai_siaug.splits.cohort import Cohort
 
 OPSET = 18
 STAGES = ["third", "fourth"]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monai_siaug.datasets.cohort import Cohort
 from monai_siaug.export.trunk import FeatureReader, sample
+from monai_siaug.splits.cohort import Cohort
 
 TRAINING_IMAGES = 2000
 FAULT_IMAGES = 48

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from monai_siaug.datasets.cohort import Cohort
+from monai_siaug.deployed.model_file import ModelInfo
 from monai_siaug.export.unfamiliarity import limit_of
-from monai_siaug.metrics import selection_auroc
-from monai_siaug.model_file import ModelInfo
+from monai_siaug.splits.cohort import Cohort
+from monai_siaug.stats.metrics import selection_auroc
 
 # A 99th percentile rests on a handful of patients, and new ones exceed it several times as often as it says.
 # On validation the faults begin at about 1.25 times it.

@@ -10,10 +10,10 @@ from tempfile import TemporaryDirectory
 from filelock import FileLock
 
 from monai_siaug import paths
-from monai_siaug.atomic import replacing
 from monai_siaug.errors import SiaugError
-from monai_siaug.export.lineage import file_hash, folder_hashes
 from monai_siaug.registry.history import NAME, History, Version, open_history
+from monai_siaug.storage.atomic import replacing
+from monai_siaug.storage.hashes import file_hash, folder_hashes
 
 
 @contextmanager

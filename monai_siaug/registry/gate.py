@@ -5,16 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from monai_siaug import paths
-from monai_siaug.datasets.cohort import Cohort, load_cohort
-from monai_siaug.datasets.split_file import read_split
+from monai_siaug.deployed.model_file import ModelInfo, OnnxModel
 from monai_siaug.errors import SiaugError
-from monai_siaug.evaluation.intervals import paired_difference
-from monai_siaug.evaluation.scoring import positions, score
 from monai_siaug.export.lineage import split_hashes
-from monai_siaug.model_file import ModelInfo, OnnxModel
-from monai_siaug.params import Gate, Params
+from monai_siaug.params import Params
+from monai_siaug.params.evidence import Gate
 from monai_siaug.registry.fetch import cached_model, registered
 from monai_siaug.registry.history import History, Version
+from monai_siaug.report.scoring import positions, score
+from monai_siaug.splits.cohort import Cohort, load_cohort
+from monai_siaug.splits.split_file import read_split
+from monai_siaug.stats.intervals import paired_difference
 
 
 class Check(NamedTuple):

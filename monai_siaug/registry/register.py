@@ -7,12 +7,13 @@ from typing import Any
 from gto.versions import SemVer
 
 from monai_siaug import paths
+from monai_siaug.deployed.model_file import ModelInfo, OnnxModel
 from monai_siaug.errors import SiaugError
-from monai_siaug.export.lineage import folder_hashes, parameters, split_hashes
-from monai_siaug.model_file import ModelInfo, OnnxModel
+from monai_siaug.export.lineage import parameters, split_hashes
 from monai_siaug.params import load_params
 from monai_siaug.registry.fetch import committed
 from monai_siaug.registry.history import History, open_history
+from monai_siaug.storage.hashes import folder_hashes
 
 _ADVICE = "Run `dvc repro`, then `git add -A && git commit`, and register again."
 

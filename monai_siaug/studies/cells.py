@@ -10,12 +10,12 @@ from typing import Any, Literal
 import numpy as np
 
 from monai_siaug import paths
-from monai_siaug.atomic import replacing
-from monai_siaug.datasets.cohort import Cohort, Part, external_sites, load_cohort
-from monai_siaug.locking import sole_writer
-from monai_siaug.networks.weights import load_classifier
+from monai_siaug.classifiers.weights import load_classifier
 from monai_siaug.params import Training
-from monai_siaug.sources import source_hash
+from monai_siaug.splits.cohort import Cohort, Part, external_sites, load_cohort
+from monai_siaug.storage.atomic import replacing
+from monai_siaug.storage.code_hash import code_hash
+from monai_siaug.storage.locking import sole_writer
 from monai_siaug.training import jobs
 from monai_siaug.training.checkpoints import checkpoint_dir
 from monai_siaug.training.hardware import Hardware
@@ -68,7 +68,7 @@ class Cells:
             (cell.settings.runtime.precision, cell.settings.runtime.deterministic, cell.label_share),
             [self._fingerprints[scored_name(part, cell.site)] for part in ("train", "validation")],
             cell.job == "pretrain" and self._fingerprints["pool"],
-            [source_hash(bundle) for bundle in cell.bundles],
+            [code_hash(bundle) for bundle in cell.bundles],
             [
                 file.read_bytes()
                 for name in cell.bundles

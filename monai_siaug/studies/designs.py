@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
-from monai_siaug.datasets.cohort import external_sites, load_cohort
 from monai_siaug.params import Params
+from monai_siaug.splits.cohort import external_sites, load_cohort
 from monai_siaug.studies.cells import Cell
 
 IDENTITY = "identity"

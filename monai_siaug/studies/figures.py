@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from monai_siaug.evaluation.page import inline_svg, plotting
+from monai_siaug.report.page import inline_svg, plotting
 from monai_siaug.studies.designs import IDENTITY
 from monai_siaug.studies.tables import METRICS
 

@@ -9,13 +9,13 @@ import pandas as pd
 import torch
 
 from monai_siaug import paths
-from monai_siaug.atomic import replacing
 from monai_siaug.errors import SiaugError
-from monai_siaug.evaluation.page import write_page
-from monai_siaug.evaluation.report import PHANTOMS
-from monai_siaug.locking import Busy, sole_writer
 from monai_siaug.params import Params
-from monai_siaug.spreadsheet import as_text
+from monai_siaug.report.page import write_page
+from monai_siaug.report.stage import PHANTOMS
+from monai_siaug.storage.atomic import replacing
+from monai_siaug.storage.locking import Busy, sole_writer
+from monai_siaug.storage.spreadsheet import as_text
 from monai_siaug.studies.cells import Cell, Cells
 from monai_siaug.studies.designs import DESIGNS, Row
 from monai_siaug.studies.figures import draw, name_columns

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from monai_siaug.datasets.cohort import Cohort
-from monai_siaug.evaluation.intervals import Bootstrap, interval
-from monai_siaug.metrics import hamming_errors, label_aurocs, ranking_errors, well_supported
+from monai_siaug.splits.cohort import Cohort
+from monai_siaug.stats.intervals import Bootstrap, interval
+from monai_siaug.stats.metrics import hamming_errors, label_aurocs, ranking_errors, well_supported
 from monai_siaug.studies.cells import Cells, scored_name
 from monai_siaug.studies.designs import Row
 

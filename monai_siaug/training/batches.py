@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from monai_siaug.datasets.cohort import Cohort
 from monai_siaug.errors import SiaugError
+from monai_siaug.splits.cohort import Cohort
 from monai_siaug.training import distributed
 from monai_siaug.training.hardware import Hardware
 

@@ -11,9 +11,9 @@ import torch
 from ignite.engine import Events
 from tqdm import tqdm
 
+from monai_siaug.classifiers.weights import read_record, write_record
 from monai_siaug.errors import SiaugError
-from monai_siaug.networks.weights import read_record, write_record
-from monai_siaug.sources import source_hash
+from monai_siaug.storage.code_hash import code_hash
 from monai_siaug.training import distributed
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class Checkpoints:
         step = 0
         for path in (self._unfinished(trainer), self.finished):
             record = read_record(path) if path.exists() else {}
-            outdated = path == self.finished and record.get("code") != source_hash(trainer.section)
+            outdated = path == self.finished and record.get("code") != code_hash(trainer.section)
             if record.get("fingerprint") == trainer.fingerprint and not outdated:
                 for name, state in record["parts"].items():
                     trainer.parts[name].load_state_dict(state)
@@ -90,7 +90,7 @@ class Checkpoints:
         parts = {name: part for name, part in trainer.parts.items() if not (done and name == "optimiser")}
         record = {
             "fingerprint": trainer.fingerprint,
-            "code": source_hash(trainer.section),
+            "code": code_hash(trainer.section),
             "step": trainer.state.iteration,
             "parts": {name: part.state_dict() for name, part in parts.items()},
         }

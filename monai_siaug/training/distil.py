@@ -9,11 +9,11 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from monai_siaug.datasets.cohort import Cohort
-from monai_siaug.networks.classifier import Classifier
-from monai_siaug.networks.momentum import MomentumCopy
-from monai_siaug.networks.weights import load_candidate
-from monai_siaug.params import Finetune
+from monai_siaug.classifiers.classifier import Classifier
+from monai_siaug.classifiers.weights import load_candidate
+from monai_siaug.methods.momentum import MomentumCopy
+from monai_siaug.params.training import Finetune
+from monai_siaug.splits.cohort import Cohort
 from monai_siaug.training import distributed
 from monai_siaug.training.finetune import Supervised
 from monai_siaug.training.hardware import Hardware

@@ -11,8 +11,8 @@ import torch.distributed as dist
 from torch import Tensor
 
 from monai_siaug.errors import SiaugError
-from monai_siaug.locking import sole_writer
-from monai_siaug.params import Runtime
+from monai_siaug.params.training import Runtime
+from monai_siaug.storage.locking import sole_writer
 
 # A rank that goes silent without closing its connections ends the job after this long.
 PATIENCE = timedelta(minutes=15)

@@ -7,15 +7,15 @@ from typing import Any
 from torch import Tensor, nn
 
 from monai_siaug.augment.views import LabelledViews
-from monai_siaug.datasets.cohort import Cohort
-from monai_siaug.metrics import require_support
-from monai_siaug.networks.classifier import Classifier, known_label_loss
-from monai_siaug.networks.momentum import MomentumCopy
-from monai_siaug.networks.weights import save_classifier, snapshot
-from monai_siaug.params import Finetune
+from monai_siaug.classifiers.classifier import Classifier, known_label_loss
+from monai_siaug.classifiers.weights import save_classifier, snapshot
+from monai_siaug.methods.momentum import MomentumCopy
+from monai_siaug.params.training import Finetune
+from monai_siaug.splits.cohort import Cohort
+from monai_siaug.stats.metrics import require_support
 from monai_siaug.training.inference import auroc_on
+from monai_siaug.training.initial_weights import is_pretrained, prior_odds
 from monai_siaug.training.optimisation import Recipe
-from monai_siaug.training.starts import is_pretrained, prior_odds
 from monai_siaug.training.trainer import ResumableTrainer
 
 VALIDATIONS_PER_RUN = 20

@@ -8,7 +8,7 @@ from typing import TypeVar
 import torch
 from torch import nn
 
-from monai_siaug.params import Runtime
+from monai_siaug.params.training import Runtime
 from monai_siaug.training import distributed
 
 Network = TypeVar("Network", bound=nn.Module)

@@ -9,7 +9,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from monai_siaug.atomic import replacing
+from monai_siaug.storage.atomic import replacing
 from monai_siaug.training import distributed
 
 

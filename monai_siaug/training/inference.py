@@ -8,10 +8,10 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 from tqdm import tqdm
 
-from monai_siaug.datasets.cohort import Cohort
-from monai_siaug.metrics import selection_auroc
-from monai_siaug.networks.classifier import Classifier
-from monai_siaug.networks.encoder import Encoder
+from monai_siaug.classifiers.classifier import Classifier
+from monai_siaug.encoders.encoder import Encoder
+from monai_siaug.splits.cohort import Cohort
+from monai_siaug.stats.metrics import selection_auroc
 from monai_siaug.training import distributed
 from monai_siaug.training.batches import as_images, in_order, own_share, stream
 from monai_siaug.training.hardware import Hardware

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from monai_siaug.networks.classifier import known_label_loss
+from monai_siaug.classifiers.classifier import known_label_loss
 from monai_siaug.training.optimisation import Recipe
 
 Head = tuple[Tensor, Tensor]

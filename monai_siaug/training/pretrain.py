@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch.nn import functional as F
 
-from monai_siaug.datasets.cohort import Cohort
-from monai_siaug.metrics import require_support, selection_auroc, well_supported
-from monai_siaug.networks.weights import save_encoder
-from monai_siaug.params import Pretrain
+from monai_siaug.classifiers.weights import save_encoder
+from monai_siaug.params.training import Pretrain
+from monai_siaug.splits.cohort import Cohort
+from monai_siaug.stats.metrics import require_support, selection_auroc, well_supported
 from monai_siaug.training.inference import extract_features
 from monai_siaug.training.linear import l2_heads
 from monai_siaug.training.optimisation import Recipe

@@ -9,11 +9,11 @@ from monai.inferers import Inferer
 from torch.nn import functional as F
 from tqdm import tqdm
 
-from monai_siaug.datasets.cohort import Cohort
-from monai_siaug.metrics import selection_auroc
-from monai_siaug.networks.classifier import Classifier
-from monai_siaug.networks.weights import save_classifier
-from monai_siaug.params import Probe
+from monai_siaug.classifiers.classifier import Classifier
+from monai_siaug.classifiers.weights import save_classifier
+from monai_siaug.params.training import Probe
+from monai_siaug.splits.cohort import Cohort
+from monai_siaug.stats.metrics import selection_auroc
 from monai_siaug.training import distributed
 from monai_siaug.training.hardware import Hardware
 from monai_siaug.training.inference import extract_features

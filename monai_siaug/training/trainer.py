@@ -20,7 +20,7 @@ from monai_siaug.training.checkpoints import Checkpoints
 from monai_siaug.training.hardware import Hardware
 from monai_siaug.training.history import History
 from monai_siaug.training.optimisation import Optimiser, Recipe
-from monai_siaug.training.update import Update
+from monai_siaug.training.step import TrainingStep
 
 
 class RunFailed(SiaugError):
@@ -64,7 +64,7 @@ class ResumableTrainer(Trainer):
             "history": self.history,
         }
         self.checkpoints = Checkpoints(self.output_dir, hardware.runtime.checkpoint_seconds)
-        self.update: Update | None = None
+        self.update: TrainingStep | None = None
         self.add_event_handler(Events.ITERATION_COMPLETED(every=len(self.batches)), self._end_epoch)
         for handler in (*train_handlers, self.checkpoints):
             handler.attach(self)
@@ -103,7 +103,7 @@ class ResumableTrainer(Trainer):
             pixels = self.batches.steps * sum(view.numel() for view in inputs)
             if self.hardware.compiles(pixels):
                 cast(nn.Module, self.network.encoder).compile(dynamic=False)
-            self.update = Update(self.network, self.optimiser, self.inferer, self.hardware)
+            self.update = TrainingStep(self.network, self.optimiser, self.inferer, self.hardware)
         self.optimiser.schedule(step)
         outputs = self.update(inputs)
         self.history.add_step(outputs)

@@ -19,7 +19,7 @@ _START_OF_FRAME = {*range(0xC0, 0xD0), _JPEG_LS} - {0xC4, 0xC8, 0xCC}
 
 
 @dataclass(frozen=True)
-class Layout:
+class SampleFormat:
     """What the samples of a frame are."""
 
     rows: int
@@ -39,14 +39,14 @@ class Layout:
             )
 
 
-def decode_frame(stream: bytes, layout: Layout) -> tuple[np.ndarray, Layout] | None:
-    """The samples, and the layout as the stream corrects it. None for a format that we do not know."""
+def decode_frame(stream: bytes, form: SampleFormat) -> tuple[np.ndarray, SampleFormat] | None:
+    """The samples, and the form as the stream corrects it. None for a format that we do not know."""
     if stream.startswith(_JPEG):
-        return _decode_jpeg(stream, layout)
+        return _decode_jpeg(stream, form)
     if stream.startswith((_JPEG_2000, _JP2_BOX)):
-        return _decode_jpeg_2000(stream[stream.index(_JPEG_2000) :], layout)
+        return _decode_jpeg_2000(stream[stream.index(_JPEG_2000) :], form)
     if stream.startswith(_JPEG_XL):
-        return _decode_jpeg_xl(stream, layout)
+        return _decode_jpeg_xl(stream, form)
     return None
 
 
@@ -84,49 +84,47 @@ def _jpeg_segments(stream: bytes) -> list[tuple[int, int]]:
     return segments
 
 
-def _decode_jpeg(stream: bytes, layout: Layout) -> tuple[np.ndarray, Layout]:
+def _decode_jpeg(stream: bytes, form: SampleFormat) -> tuple[np.ndarray, SampleFormat]:
     segments = _jpeg_segments(stream)
     if stream.rfind(_END) < segments[-1][1]:
         raise _truncated()
     ((process, offset),) = (segment for segment in segments if segment[0] in _START_OF_FRAME)
     bits, *shape = struct.unpack_from(">BHHB", stream, offset)
-    layout.check_stream(*shape)
+    form.check_stream(*shape)
     lossy = process not in (_LOSSLESS, _JPEG_LS)
     # Lossy coding can overshoot Bits Stored, and masking would turn those white pixels black.
-    layout = replace(layout, bits=bits if lossy and not layout.signed else min(bits, layout.bits))
-    if bits < layout.bits + layout.shift:
-        layout = replace(layout, shift=0)
+    form = replace(form, bits=bits if lossy and not form.signed else min(bits, form.bits))
+    if bits < form.bits + form.shift:
+        form = replace(form, shift=0)
     if process == _JPEG_LS:
         decoded = imagecodecs.jpegls_decode(stream)
-        planar = decoded.shape[:2] != (layout.rows, layout.columns)
-        return np.moveaxis(decoded, 0, -1) if planar else decoded, layout
+        planar = decoded.shape[:2] != (form.rows, form.columns)
+        return np.moveaxis(decoded, 0, -1) if planar else decoded, form
     # Naming the same space twice stops libjpeg from guessing one and converting.
-    space = "RGB" if layout.samples == 3 else None
+    space = "RGB" if form.samples == 3 else None
     decoded = imagecodecs.jpeg8_decode(stream, colorspace=space, outcolorspace=space)
     check_jpeg_is_whole(stream, decoded, bits)
-    if lossy and layout.samples == 3 and segments[0][0] == _JFIF:  # always YCbCr, whatever the tag says
-        layout = replace(layout, photometric="YBR_FULL")
-    return decoded, layout
+    if lossy and form.samples == 3 and segments[0][0] == _JFIF:  # always YCbCr, whatever the tag says
+        form = replace(form, photometric="YBR_FULL")
+    return decoded, form
 
 
-def _decode_jpeg_2000(stream: bytes, layout: Layout) -> tuple[np.ndarray, Layout]:
+def _decode_jpeg_2000(stream: bytes, form: SampleFormat) -> tuple[np.ndarray, SampleFormat]:
     if _END not in stream[-256:] and not stream.rstrip(b"\0").endswith(_END):
         raise _truncated()
     right, bottom, left, top = struct.unpack_from(">4I", stream, 8)
     samples, depth = struct.unpack_from(">HB", stream, 40)
-    layout.check_stream(bottom - top, right - left, samples)
+    form.check_stream(bottom - top, right - left, samples)
     bits, signed = (depth & 0x7F) + 1, depth >= 0x80
-    if layout.signed and not signed:  # two's complement, coded as if it were unsigned
-        bits = min(bits, layout.bits)
+    if form.signed and not signed:  # two's complement, coded as if it were unsigned
+        bits = min(bits, form.bits)
     # The decoder undoes these two colour transforms.
-    photometric = "RGB" if layout.photometric in ("YBR_ICT", "YBR_RCT") else layout.photometric
-    return imagecodecs.jpeg2k_decode(stream), replace(layout, bits=bits, shift=0, photometric=photometric)
+    photometric = "RGB" if form.photometric in ("YBR_ICT", "YBR_RCT") else form.photometric
+    return imagecodecs.jpeg2k_decode(stream), replace(form, bits=bits, shift=0, photometric=photometric)
 
 
-def _decode_jpeg_xl(stream: bytes, layout: Layout) -> tuple[np.ndarray, Layout]:
+def _decode_jpeg_xl(stream: bytes, form: SampleFormat) -> tuple[np.ndarray, SampleFormat]:
     """The decoder refuses a stream that does not fit the array, before it decodes any pixel."""
-    shape = (layout.rows, layout.columns, 3) if layout.samples == 3 else (layout.rows, layout.columns)
-    decoded = imagecodecs.jpegxl_decode(
-        stream, out=np.empty(shape, np.uint16 if layout.bits > 8 else np.uint8)
-    )
-    return decoded, replace(layout, shift=0, photometric="RGB" if layout.samples == 3 else layout.photometric)
+    shape = (form.rows, form.columns, 3) if form.samples == 3 else (form.rows, form.columns)
+    decoded = imagecodecs.jpegxl_decode(stream, out=np.empty(shape, np.uint16 if form.bits > 8 else np.uint8))
+    return decoded, replace(form, shift=0, photometric="RGB" if form.samples == 3 else form.photometric)

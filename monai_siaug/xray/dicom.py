@@ -15,21 +15,17 @@ from monai_siaug.xray.pixel_data import read_samples
 
 
 def load_dicom(file: DicomFile) -> Xray:
-    stored, layout = read_samples(file)
-    if layout.samples == 3:
-        stored = (
-            np.ascontiguousarray(stored[..., 0]) if layout.photometric.startswith("YBR") else luma(stored)
-        )
+    stored, form = read_samples(file)
+    if form.samples == 3:
+        stored = np.ascontiguousarray(stored[..., 0]) if form.photometric.startswith("YBR") else luma(stored)
     extremes = int(stored.min()), int(stored.max())
     # Colour is ready for display: the grey pipeline's tags, if left over, do not apply to it.
-    if layout.samples == 3:
-        partial = layout.photometric.startswith("YBR_PARTIAL")
-        display = Display(
-            voi=(Window.between(16, 235) if partial else Window.between(0, 2**layout.bits - 1),)
-        )
-    elif layout.photometric == "PALETTE COLOR":
+    if form.samples == 3:
+        partial = form.photometric.startswith("YBR_PARTIAL")
+        display = Display(voi=(Window.between(16, 235) if partial else Window.between(0, 2**form.bits - 1),))
+    elif form.photometric == "PALETTE COLOR":
         display = Display(voi=(_palette_brightness(file.dataset, np.array(extremes)),))
-    elif layout.photometric in ("MONOCHROME1", "MONOCHROME2") or tags.code(
+    elif form.photometric in ("MONOCHROME1", "MONOCHROME2") or tags.code(
         file.dataset, "PresentationLUTShape"
     ):
         display = display_of(file.dataset, np.array(extremes))

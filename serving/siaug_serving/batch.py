@@ -10,7 +10,7 @@ from pathlib import Path
 from monai_siaug.errors import SiaugError
 from monai_siaug.workers import WorkerLost, map_isolated
 from siaug_serving.heatmaps import heatmap_path
-from siaug_serving.inputs import Listing, Source, printable
+from siaug_serving.inputs import InputFile, Listing, printable
 from siaug_serving.ledger import Entry
 from siaug_serving.model import Model
 from siaug_serving.outcome import Outcome, Retry, Status
@@ -49,7 +49,7 @@ def score_files(
     summary.hidden_folders = listing.hidden_folders
     with open_output(output_file, embeddings_file, rows, if_new_model) as opened:
         due = []
-        for source in listing.sources:
+        for source in listing.files:
             entry = opened.ledger.entry(source)
             if entry and job.is_done(source, entry):
                 summary.unchanged += 1
@@ -81,7 +81,7 @@ class Job:
     embed: bool
     heatmaps: Path | None
 
-    def is_done(self, source: Source, entry: Entry) -> bool:
+    def is_done(self, source: InputFile, entry: Entry) -> bool:
         if entry.stamp != source.stamp or entry.retry != Retry.NEVER:
             return False
         if entry.status not in (Status.OK, Status.UNFAMILIAR) or entry.model != self.model.identity:
@@ -91,8 +91,8 @@ class Job:
         return has_heatmap and (entry.has_embedding or not self.embed)
 
     def run(
-        self, sources: list[Source], workers: int | None, timeout: float
-    ) -> Generator[tuple[Source, Outcome], None, None]:
+        self, sources: list[InputFile], workers: int | None, timeout: float
+    ) -> Generator[tuple[InputFile, Outcome], None, None]:
         """On a CPU each worker reads and infers, sharing the weights that were loaded before the fork.
 
         With CUDA they only read, and this process alone uses the GPU.
@@ -105,22 +105,22 @@ class Job:
                 else:
                     yield source, self._judge(source, result)
 
-    def _worker(self) -> Callable[[Source], Film | Outcome]:
+    def _worker(self) -> Callable[[InputFile], Film | Outcome]:
         return self._read if self.model.on_gpu else lambda source: self._judge(source, self._read(source))
 
-    def _read(self, source: Source) -> Film | Outcome:
+    def _read(self, source: InputFile) -> Film | Outcome:
         if source.skip:
             return Outcome(Status.SKIPPED, source.skip, stamp=source.stamp)
         return read_film(Path(source.path), self.model.info.size)
 
-    def _judge(self, source: Source, read: Film | Outcome) -> Outcome:
+    def _judge(self, source: InputFile, read: Film | Outcome) -> Outcome:
         return self.model.judge(read, self.embed, self._heatmap(source)) if isinstance(read, Film) else read
 
-    def _heatmap(self, source: Source) -> Path | None:
+    def _heatmap(self, source: InputFile) -> Path | None:
         return self.heatmaps and heatmap_path(self.heatmaps, source.real_path, self.model.identity)
 
 
-def _record(source: Source, outcome: Outcome, output: Output, summary: Summary) -> None:
+def _record(source: InputFile, outcome: Outcome, output: Output, summary: Summary) -> None:
     if outcome.status is Status.FAILED:
         if not source.named and not os.path.lexists(source.path):
             return  # renamed or removed since its folder was listed

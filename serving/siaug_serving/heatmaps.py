@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from monai_siaug.atomic import replacing
-from monai_siaug.overlay import overlay
+from monai_siaug.deployed.heat_map import paint_heat_map
+from monai_siaug.storage.atomic import replacing
 from siaug_serving.outcome import Outcome
 
 HEATMAP_SUFFIX = ".heatmap.png"
@@ -33,8 +33,7 @@ def write_heatmap(file: Path, picture: np.ndarray, maps: dict[str, np.ndarray], 
     for label in [label for label in ranked if outcome.positive.get(label)] or ranked[:1]:
         verdict = {True: "positive", False: "negative", None: "no verdict"}[outcome.positive.get(label)]
         caption = f"{label}\n{outcome.probabilities[label]:.2f}, {verdict}"
-        # A map holds local logits, which for a rare finding stay below zero even where it is.
-        panels.append((caption, overlay(picture, maps[label] - min(maps[label].mean(), 0))))
+        panels.append((caption, paint_heat_map(picture, maps[label])))
 
     side = max(len(picture), SMALLEST_PANEL)
     height = side + CAPTION_HEIGHT

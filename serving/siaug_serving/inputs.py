@@ -19,7 +19,7 @@ SYSTEM_FOLDERS = {"lost+found", "System Volume Information", "$RECYCLE.BIN", "@e
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class InputFile:
     path: str  # absolute; a link to a file keeps its own name
     real_path: str  # the same for every spelling
     stamp: str  # changes whenever the file does; empty if the file could not be reached
@@ -51,7 +51,7 @@ class Listing:
     ) -> None:
         if not 1 <= shard[0] <= shard[1]:
             raise SiaugError(f"There is no shard {shard[0]}/{shard[1]}: i/n counts from 1/n to n/n.")
-        self.sources: list[Source] = []
+        self.files: list[InputFile] = []
         self.empty_folders: list[str] = []
         self.unreadable_folders: list[str] = []
         self.hidden_folders = 0
@@ -116,7 +116,7 @@ class Listing:
             self._seen.add(real_path)
             self._bar.update()
             if self._in_shard(shard_name):
-                self.sources.append(Source(path, real_path, stamp, skip, named))
+                self.files.append(InputFile(path, real_path, stamp, skip, named))
         return bool(stamp) and not skip
 
     def _in_shard(self, name: str) -> bool:

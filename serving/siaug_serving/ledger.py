@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from monai_siaug.errors import SiaugError, refuse_newer
-from siaug_serving.inputs import Source, printable
+from siaug_serving.inputs import InputFile, printable
 from siaug_serving.outcome import Outcome
 
 FORMAT = 1
@@ -83,7 +83,7 @@ class Ledger:
             for table in ("facts", "files", "embeddings", "behind"):
                 self._db.execute(f"DELETE FROM {table}")
 
-    def entry(self, source: Source) -> Entry | None:
+    def entry(self, source: InputFile) -> Entry | None:
         row = self._db.execute(
             "SELECT stamp, status, retry, model, heatmap, embeddings.rowid IS NOT NULL"
             " FROM files LEFT JOIN embeddings USING (real_path) WHERE real_path = ?",
@@ -91,7 +91,7 @@ class Ledger:
         ).fetchone()
         return row and Entry(*row)
 
-    def put(self, source: Source, outcome: Outcome, model: str, line: str) -> None:
+    def put(self, source: InputFile, outcome: Outcome, model: str, line: str) -> None:
         key = os.fsencode(source.real_path)
         row = (key, outcome.stamp, outcome.status, outcome.retry, model, outcome.heatmap, line)
         with self._db:

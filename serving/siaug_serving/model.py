@@ -1,13 +1,12 @@
 """An exported model, ready to judge files."""
 
-import hashlib
-import os
 from pathlib import Path
 
 import numpy as np
 
-from monai_siaug import model_file
+from monai_siaug.deployed import model_file
 from monai_siaug.errors import SiaugError
+from monai_siaug.storage.hashes import file_hash
 from siaug_serving.heatmaps import write_heatmap
 from siaug_serving.inputs import printable, stamp_of
 from siaug_serving.outcome import Outcome, Status
@@ -36,10 +35,9 @@ class Model:
 
     def __init__(self, reference: str | Path, repo: str | Path = ".") -> None:
         self.file = locate_model(reference, repo)
-        with self.file.open("rb") as stream:
-            stamp = stamp_of(os.fstat(stream.fileno()))
-            self._onnx = model_file.OnnxModel(self.file, threads=1)
-            self.identity = "sha256:" + hashlib.file_digest(stream, "sha256").hexdigest()[:12]
+        stamp = stamp_of(self.file.stat())
+        self._onnx = model_file.OnnxModel(self.file, threads=1)
+        self.identity = "sha256:" + file_hash(self.file)[:12]
         if stamp_of(self.file.stat()) != stamp:
             raise SiaugError(f"{self.file} changed while it was loaded. Try again.")
         self.info = self._onnx.info

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Literal
 
 from monai_siaug.errors import SiaugError
-from monai_siaug.locking import sole_writer
-from siaug_serving.copies import Copy, EmbeddingsCopy, ScoresCopy, holds_data
-from siaug_serving.inputs import Source
+from monai_siaug.storage.locking import sole_writer
+from siaug_serving.inputs import InputFile
 from siaug_serving.ledger import Ledger, ledger_path
 from siaug_serving.outcome import Outcome
+from siaug_serving.output_files import EmbeddingsFile, OutputFile, ScoresFile, holds_data
 from siaug_serving.rows import RowFormat, looks_like_scores
 
 log = logging.getLogger(__name__)
@@ -39,14 +39,14 @@ def files_written(*targets: Path | None) -> list[Path]:
 class Output:
     def __init__(self, ledger: Ledger, file: Path, embeddings: Path | None, rows: RowFormat) -> None:
         self.ledger, self.rows = ledger, rows
-        self.scores = ScoresCopy(file, ledger)
-        self.embeddings = EmbeddingsCopy(embeddings, ledger) if embeddings else None
-        self.copies: list[Copy] = [self.scores, *filter(None, [self.embeddings])]
+        self.scores = ScoresFile(file, ledger)
+        self.embeddings = EmbeddingsFile(embeddings, ledger) if embeddings else None
+        self.files: list[OutputFile] = [self.scores, *filter(None, [self.embeddings])]
         self._next_update = 0.0
 
     def begin(self, if_new_model: IfNewModel) -> None:
-        for copy in self.copies:
-            copy.refuse_if_unrelated()
+        for written in self.files:
+            written.refuse_if_unrelated()
         file, model = self.scores.file, self.rows.model_identity
         earlier_model = self.ledger.fact("model")
         user_removed_it = not (holds_data(file) or self.scores.is_as_we_left_it())
@@ -78,7 +78,7 @@ class Output:
                 f"{restart}; --if-new-model continue keeps the old rows and scores only new files."
             )
 
-    def add(self, source: Source, outcome: Outcome) -> None:
+    def add(self, source: InputFile, outcome: Outcome) -> None:
         self.ledger.put(source, outcome, self.rows.model_identity, self.rows.line(source.path, outcome))
         if time.monotonic() > self._next_update:
             self._update_scores()
@@ -89,8 +89,8 @@ class Output:
         self._next_update = start + max(1, (time.monotonic() - start) / REWRITE_SHARE)
 
     def update(self) -> None:
-        for copy in self.copies:
-            copy.update()
+        for written in self.files:
+            written.update()
 
 
 @contextmanager

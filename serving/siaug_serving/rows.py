@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from monai_siaug.errors import SiaugError
-from monai_siaug.spreadsheet import as_text
+from monai_siaug.storage.spreadsheet import as_text
 from siaug_serving.inputs import printable
 from siaug_serving.outcome import Outcome
 

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from monai_siaug.model_file import ModelInfo
+from monai_siaug.deployed.model_file import ModelInfo
 from siaug_serving.inputs import printable
 from siaug_serving.outcome import Outcome, Status
 

@@ -12,7 +12,7 @@ from scipy import ndimage, stats
 from monai_siaug.augment import geometric, intensity
 from monai_siaug.augment.gallery import draw_gallery
 from monai_siaug.augment.views import LabelledViews, SiameseViews, augment, randaugment
-from monai_siaug.params import Augmentation, Views
+from monai_siaug.params.training import Augmentation, Views
 
 COUNT, SIDE = 600, 48
 CENTRES = (torch.arange(SIDE) + 0.5) / SIDE

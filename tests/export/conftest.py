@@ -8,10 +8,10 @@ import pytest
 import torch
 
 from monai_siaug import paths
+from monai_siaug.classifiers.classifier import Classifier
+from monai_siaug.classifiers.weights import save_classifier
+from monai_siaug.encoders.encoder import Encoder
 from monai_siaug.export.stage import export
-from monai_siaug.networks.classifier import Classifier
-from monai_siaug.networks.encoder import Encoder
-from monai_siaug.networks.weights import save_classifier
 from monai_siaug.params import Params
 from tests.export.small_data import LABELS, SIZE, draw, write_splits, write_store
 

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from monai_siaug import paths
-from monai_siaug.datasets.split_file import LABEL, write_split
-from monai_siaug.datasets.store import StoreWriter
+from monai_siaug.ingest.store import StoreWriter
+from monai_siaug.labels.names import LABEL
+from monai_siaug.splits.split_file import write_split
 
 LABELS = ["Effusion", "Nodule"]
 SIZE = 32

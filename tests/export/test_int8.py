@@ -5,12 +5,13 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from monai_siaug import model_file, paths
-from monai_siaug.datasets.cohort import load_cohort
+from monai_siaug import paths
+from monai_siaug.deployed import model_file
+from monai_siaug.deployed.model_file import ModelInfo, OnnxModel
 from monai_siaug.export import int8
 from monai_siaug.export.bundle import CARD, INT8_IN_BUNDLE
 from monai_siaug.export.rounding import round_weights
-from monai_siaug.model_file import ModelInfo, OnnxModel
+from monai_siaug.splits.cohort import load_cohort
 
 INFO = ModelInfo(["a", "b"], 32, {"a": 0.5, "b": None}, 1.0)
 

@@ -4,8 +4,8 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from monai_siaug import model_file
-from monai_siaug.model_file import ModelInfo
+from monai_siaug.deployed import model_file
+from monai_siaug.deployed.model_file import ModelInfo
 
 GRID = 4
 

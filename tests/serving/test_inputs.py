@@ -91,7 +91,7 @@ def test_shards_divide_an_archive_wherever_each_machine_mounts_it(tmp_path):
         mount = tmp_path / f"mount{index}"
         if index > 1:
             shutil.copytree(tmp_path / "mount1", mount)
-        sources = Listing([mount], shard=(index, 3)).sources
+        sources = Listing([mount], shard=(index, 3)).files
         shards.append([int(Path(source.path).parent.name) for source in sources])
     assert sorted(study for shard in shards for study in shard) == list(range(90))
     assert min(map(len, shards)) >= 15

@@ -8,7 +8,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from monai_siaug.locking import sole_writer
+from monai_siaug.storage.locking import sole_writer
 from siaug_serving.ledger import Ledger, ledger_path
 from tests.export.tiny_model import write_tiny_model
 from tests.serving.ward import COMMAND, LABELS, read_rows, write_png

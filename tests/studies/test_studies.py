@@ -8,15 +8,15 @@ from scipy.special import expit
 from sklearn.metrics import hamming_loss, label_ranking_loss, roc_auc_score
 
 from monai_siaug import paths
-from monai_siaug.locking import Busy, sole_writer
 from monai_siaug.params import Params
+from monai_siaug.storage.locking import Busy, sole_writer
 from monai_siaug.studies import designs
 from monai_siaug.studies.cells import Cells
 from monai_siaug.studies.runner import run_studies
 from monai_siaug.training import jobs
 from monai_siaug.training.trainer import RunFailed
 from tests.conftest import ROOT
-from tests.datasets.builders import make_splits
+from tests.splits.builders import make_splits
 
 PAPER = Params.checked({"data": {"sets": {"home": {"role": "train", "images": "."}}}})
 SMALL = PAPER.changed(

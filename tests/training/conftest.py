@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from tests.conftest import ROOT
-from tests.datasets.builders import make_splits
+from tests.splits.builders import make_splits
 
 
 @pytest.fixture

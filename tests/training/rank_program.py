@@ -9,21 +9,21 @@ import torch.distributed as dist
 from ignite.engine import Events
 from monai.inferers import SimpleInferer
 
-from monai_siaug.datasets.cohort import load_cohort
-from monai_siaug.networks.classifier import Classifier
-from monai_siaug.networks.dino import DINO
-from monai_siaug.networks.encoder import Encoder
-from monai_siaug.networks.moco import MoCo
-from monai_siaug.networks.simclr import SimCLR
-from monai_siaug.networks.simsiam import SimSiam
-from monai_siaug.networks.weights import load_classifier, snapshot
-from monai_siaug.params import Runtime
+from monai_siaug.classifiers.classifier import Classifier
+from monai_siaug.classifiers.weights import load_classifier, snapshot
+from monai_siaug.encoders.encoder import Encoder
+from monai_siaug.methods.dino import DINO
+from monai_siaug.methods.moco import MoCo
+from monai_siaug.methods.simclr import SimCLR
+from monai_siaug.methods.simsiam import SimSiam
+from monai_siaug.params.training import Runtime
+from monai_siaug.splits.cohort import load_cohort
 from monai_siaug.training import distributed, jobs
 from monai_siaug.training.finetune import Supervised
 from monai_siaug.training.hardware import Hardware
 from monai_siaug.training.inference import predict
 from monai_siaug.training.optimisation import Optimiser, Recipe
-from monai_siaug.training.update import Update
+from monai_siaug.training.step import TrainingStep
 from tests.training.runs import TINY, terminate_at
 
 FLOAT32 = Runtime(precision="float32")
@@ -47,7 +47,9 @@ def one_step():
         batch = [torch.rand(8, 1, 32, 32), torch.rand(8, 1, 32, 32)]
         if name == "supervised":
             batch[1] = torch.tensor([[1, 0], [torch.nan, 1], [0, torch.nan]] + [[0, 1]] * 5)
-        update = Update(network, Optimiser(network, Recipe("sgd", 0.1, 0), 8, 1), SimpleInferer(), hardware)
+        update = TrainingStep(
+            network, Optimiser(network, Recipe("sgd", 0.1, 0), 8, 1), SimpleInferer(), hardware
+        )
         update(tuple(part.chunk(distributed.world_size())[distributed.rank()] for part in batch))
         gradients = [weight.grad.flatten()[:256] for weight in network.parameters() if weight.requires_grad]
         found[name] = torch.cat(gradients), [buffer.clone() for buffer in network.buffers(recurse=False)]

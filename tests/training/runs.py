@@ -10,7 +10,7 @@ import pytest
 import torch
 from ignite.engine import Events
 
-from monai_siaug.networks.weights import read_record
+from monai_siaug.classifiers.weights import read_record
 from monai_siaug.params import Training
 from monai_siaug.training import jobs
 from tests.conftest import ROOT

@@ -1,7 +1,7 @@
 import pytest
 from torch.nn import functional as F
 
-from monai_siaug.networks import simsiam
+from monai_siaug.methods import simsiam
 from monai_siaug.training import jobs
 from monai_siaug.training.trainer import RunFailed
 from tests.training.runs import TINY, train

@@ -3,11 +3,11 @@ import torch
 from monai.bundle import run
 
 from monai_siaug import paths
+from monai_siaug.classifiers.classifier import Classifier
+from monai_siaug.classifiers.weights import save_classifier, snapshot
 from monai_siaug.cli.main import main
-from monai_siaug.datasets.cohort import load_cohort
-from monai_siaug.networks.classifier import Classifier
-from monai_siaug.networks.encoder import Encoder
-from monai_siaug.networks.weights import save_classifier, snapshot
+from monai_siaug.encoders.encoder import Encoder
+from monai_siaug.splits.cohort import load_cohort
 from monai_siaug.training import distil
 from monai_siaug.training.hardware import Hardware
 from tests.conftest import ROOT

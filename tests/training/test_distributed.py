@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from tests.conftest import ROOT
-from tests.datasets.builders import make_splits
+from tests.splits.builders import make_splits
 from tests.training import rank_program
 from tests.training.runs import same, torchrun, weights
 

@@ -7,7 +7,8 @@ import torch
 
 from monai_siaug import paths
 from monai_siaug.errors import SiaugError
-from monai_siaug.training import jobs, update
+from monai_siaug.training import jobs
+from monai_siaug.training import step as update
 from tests.training.runs import TINY, same, terminate_at, torchrun, train, weights
 
 pytestmark = [

@@ -4,11 +4,11 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
-from monai_siaug.datasets.cohort import load_cohort
+from monai_siaug.classifiers.weights import read_record, save_encoder, snapshot
+from monai_siaug.encoders.encoder import Encoder
 from monai_siaug.errors import SiaugError
-from monai_siaug.networks.encoder import Encoder
-from monai_siaug.networks.weights import read_record, save_encoder, snapshot
-from monai_siaug.params import Runtime
+from monai_siaug.params.training import Runtime
+from monai_siaug.splits.cohort import load_cohort
 from monai_siaug.training import jobs
 from monai_siaug.training.hardware import Hardware
 from monai_siaug.training.inference import extract_features

@@ -6,7 +6,7 @@ from ignite.engine import Events
 
 from monai_siaug.errors import SiaugError
 from monai_siaug.training import checkpoints, jobs
-from tests.datasets.builders import make_splits
+from tests.splits.builders import make_splits
 from tests.training.runs import TINY, same, terminate_at, train, weights
 
 pytestmark = pytest.mark.usefixtures("workspace")
@@ -56,7 +56,7 @@ def test_a_finished_run_is_written_again_without_training_until_the_code_changes
     Path("run/model.pt").unlink()
     assert train("finetune", "run", short, start="scratch") == []
     assert same(weights("run"), first)
-    monkeypatch.setattr(checkpoints, "source_hash", lambda _: "edited")
+    monkeypatch.setattr(checkpoints, "code_hash", lambda _: "edited")
     assert train("finetune", "run", short, start="scratch") == [1, 2, 3, 4]
 
 

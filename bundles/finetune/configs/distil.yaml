@@ -5,7 +5,7 @@ settings::sections::pretrain: "@pretrain"
 settings::sections::distil: "@distil"
 output_dir: models/distilled
 
-train::dataset: {_target_: monai_siaug.datasets.cohort.load_cohort, part: pool, data: "@dataset_dir"}
+train::dataset: {_target_: monai_siaug.splits.cohort.load_cohort, part: pool, data: "@dataset_dir"}
 train::dataloader::epochs: $@settings.distil.epochs
 train::trainer::network:
   _target_: monai_siaug.training.distil.start_student

@@ -17,14 +17,14 @@ start: models/candidates/probe-simsiam/model.pt  # or, for a baseline, scratch o
 output_dir: models/candidates/finetune-simsiam
 site: null  # an external set to train on instead
 label_share: 1.0
-labelled: {_target_: monai_siaug.datasets.cohort.load_cohort, part: train, site: "@site", data: "@dataset_dir"}
+labelled: {_target_: monai_siaug.splits.cohort.load_cohort, part: train, site: "@site", data: "@dataset_dir"}
 
 network_def:
-  _target_: monai_siaug.networks.encoder.Encoder
+  _target_: monai_siaug.encoders.encoder.Encoder
   name: $@settings.model.encoder
   zero_init: $@settings.finetune.as_in_paper
 network:
-  _target_: monai_siaug.training.starts.start_classifier
+  _target_: monai_siaug.training.initial_weights.start_classifier
   encoder: "@network_def"
   start: "@start"
   cohort: "@train::dataset"
@@ -72,7 +72,7 @@ train:
     output_dir: "@output_dir"
 
 validate:
-  dataset: {_target_: monai_siaug.datasets.cohort.load_cohort, part: validation, site: "@site", data: "@dataset_dir"}
+  dataset: {_target_: monai_siaug.splits.cohort.load_cohort, part: validation, site: "@site", data: "@dataset_dir"}
 
 initialize: [$@device, $torch.manual_seed(@settings.seed)]
 run: [$@train::trainer.run()]

@@ -1,6 +1,6 @@
 method: dino_local
 network:
-  _target_: monai_siaug.networks.dino.DINO
+  _target_: monai_siaug.methods.dino.DINO
   encoder: "@encoder"
   images: $len(@train::dataset)
   steps: $@train::dataloader.steps

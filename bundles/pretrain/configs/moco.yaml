@@ -1,6 +1,6 @@
 method: moco
 network:
-  _target_: monai_siaug.networks.moco.MoCo
+  _target_: monai_siaug.methods.moco.MoCo
   encoder: "@encoder"
   images: $len(@train::dataset)
   steps: $@train::dataloader.steps

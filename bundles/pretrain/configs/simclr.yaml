@@ -1,5 +1,5 @@
 method: simclr
-network: {_target_: monai_siaug.networks.simclr.SimCLR, encoder: "@encoder"}
+network: {_target_: monai_siaug.methods.simclr.SimCLR, encoder: "@encoder"}
 published_recipe:
   _target_: monai_siaug.training.optimisation.Recipe
   algorithm: lars

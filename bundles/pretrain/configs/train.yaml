@@ -17,18 +17,18 @@ method: simsiam
 output_dir: $'models/encoders/' + @method
 
 network_def:
-  _target_: monai_siaug.networks.encoder.Encoder
+  _target_: monai_siaug.encoders.encoder.Encoder
   name: $@settings.model.encoder
   zero_init: true
 encoder:
-  _target_: monai_siaug.training.starts.start_encoder
+  _target_: monai_siaug.training.initial_weights.start_encoder
   encoder: "@network_def"
   start: $@settings.pretrain.start
   cohort: "@train::dataset"
   imagenet_weights: $@settings.model.imagenet_weights
 
 # An overlay replaces these, and `method` above.
-network: {_target_: monai_siaug.networks.simsiam.SimSiam, encoder: "@encoder"}
+network: {_target_: monai_siaug.methods.simsiam.SimSiam, encoder: "@encoder"}
 published_recipe:
   _target_: monai_siaug.training.optimisation.Recipe
   algorithm: sgd
@@ -41,7 +41,7 @@ local_crops: 0
 collapse_patience: 0.02  # as a share of the run
 
 train:
-  dataset: {_target_: monai_siaug.datasets.cohort.load_cohort, part: pool, data: "@dataset_dir"}
+  dataset: {_target_: monai_siaug.splits.cohort.load_cohort, part: pool, data: "@dataset_dir"}
   dataloader:
     _target_: monai_siaug.training.batches.Batches
     cohort: "@train::dataset"
@@ -69,14 +69,14 @@ train:
       local_crops: "@local_crops"
     inferer: "@train::inferer"
     train_handlers: "@train::handlers"
-    labelled: {_target_: monai_siaug.datasets.cohort.load_cohort, part: train, data: "@dataset_dir"}
+    labelled: {_target_: monai_siaug.splits.cohort.load_cohort, part: train, data: "@dataset_dir"}
     validation: "@validate::dataset"
     probes: $@settings.pretrain.probes
     hardware: "@hardware"
     output_dir: "@output_dir"
 
 validate:
-  dataset: {_target_: monai_siaug.datasets.cohort.load_cohort, part: validation, data: "@dataset_dir"}
+  dataset: {_target_: monai_siaug.splits.cohort.load_cohort, part: validation, data: "@dataset_dir"}
 
 initialize: [$@device, $torch.manual_seed(@settings.seed)]
 run: [$@train::trainer.run()]

@@ -1,0 +1,1 @@
+from tests.report.conftest import split_workspace, workspace  # noqa: F401
