@@ -8,14 +8,23 @@ from pydantic import model_validator
 
 from monai_siaug.params.fields import Natural, Section, SetName, Share, Side, Unit
 
+Tables = Path | list[Path] | None
+
 
 class DataSet(Section):
     role: Literal["train", "pretrain", "external"]
     images: Path
-    labels: Path | None = None
+    labels: Tables = None
+    reports: Tables = None
+    weak_labels: Tables = None
     balanced: bool = False
     test_from: date | None = None
     max_unreadable: Unit = 0.1
+
+    def tables(self, key: Literal["labels", "reports", "weak_labels"]) -> list[Path]:
+        """The paths given under `key`, whether as one or as a list."""
+        given = getattr(self, key) or []
+        return [path.expanduser() for path in (given if isinstance(given, list) else [given])]
 
 
 class Data(Section):
