@@ -4,14 +4,16 @@ import os
 from pathlib import Path
 
 import pandas as pd
+from tqdm import tqdm
 
 from monai_siaug import paths
 from monai_siaug.errors import SiaugError
+from monai_siaug.storage.walk import Walk
 
 # Never opened, and listed without size or time: editing a label table must not look like a new image.
 DOCUMENTS = (
     ".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".json", ".xml", ".html", ".md",
-    ".pdf", ".gz", ".zip", ".parquet", ".yaml",
+    ".pdf", ".csv.gz", ".tsv.gz", ".parquet", ".yaml",
 )  # fmt: skip
 OUTPUTS = [paths.STORE, paths.PHANTOMS, paths.PREDICTIONS, paths.MODELS, paths.REPORTS]
 
@@ -24,35 +26,16 @@ def list_files(root: Path) -> pd.DataFrame:
     """`path` is text, relative to the root. `location` is bytes, to open the file whatever its name."""
     if not root.is_dir():
         raise SiaugError(f"There is no folder {root}. Is the path right, and its drive mounted?")
-    # Links may loop, and a workspace may lie among the images.
-    outputs = OUTPUTS if paths.PARAMS.is_file() else []
-    seen = {_identity(folder) for folder in [root, *outputs] if folder.is_dir()}
-    found, waiting = [], [(os.fsencode(root), b"")]
-    while waiting:
-        folder, prefix = waiting.pop()
-        with os.scandir(folder) as listed:
-            entries = sorted(listed, key=lambda entry: (entry.is_symlink(), entry.name))
-        for entry in entries:
-            if entry.name.startswith((b".", b"~$", b"__MACOSX")) or entry.name == b"lost+found":
-                continue
-            name = (prefix + entry.name).decode(errors="backslashreplace")
-            try:
-                if entry.is_dir():
-                    if (identity := _identity(entry)) not in seen:
-                        seen.add(identity)
-                        waiting.append((entry.path, prefix + entry.name + b"/"))
-                elif entry.is_file() and not name.lower().endswith(DOCUMENTS):
-                    found.append((name, entry.path, entry.stat().st_size, entry.stat().st_mtime_ns))
-                elif entry.is_file() or not Path(os.fsdecode(entry.path)).exists():
-                    found.append((name, entry.path, 0, 0))
-            except OSError:  # gone since it was listed, or a link to itself; ingest records why
-                found.append((name, entry.path, 0, 0))
+    walk = Walk(ignored=OUTPUTS if paths.PARAMS.is_file() else [])  # a workspace may lie among the images
+    prefix, found = os.fsencode(os.path.join(root, "")), []  # noqa: PTH118
+    for file in tqdm(walk.files(root), "Listing", unit="file", delay=2, leave=False, disable=None):
+        if not file.skip:
+            name = os.fsencode(file.name)
+            stamp = (0, 0) if file.name.lower().endswith(DOCUMENTS) else (file.size, file.modified)
+            found.append((name.decode(errors="backslashreplace"), prefix + name, *stamp))
+    for folder, cause in walk.unreadable_folders:
+        raise SiaugError(f"The folder {folder} cannot be read ({cause}), so its images would be left out.")
     files = pd.DataFrame(sorted(found), columns=["path", "location", "bytes", "modified"])
     if files.empty or is_document(files.path).all():
-        raise SiaugError(f"There are no images in {root}. Is its drive mounted, and every archive unpacked?")
+        raise SiaugError(f"There are no images in {root}. Is its drive mounted?")
     return files
-
-
-def _identity(folder: Path | os.DirEntry) -> tuple[int, int]:
-    status = folder.stat()
-    return status.st_dev, status.st_ino

@@ -1,6 +1,5 @@
 """The ingest stage: decode each new or changed file once, on all cores, into the store."""
 
-import hashlib
 import os
 import time
 from collections.abc import Callable
@@ -24,6 +23,8 @@ from monai_siaug.xray.selection import skip_reason
 
 COMMIT_SECONDS = 5.0
 NOT_AN_IMAGE = "not an image"
+# Raise this when the header fields or the choice of images change: every header is then read again.
+RULES = 1
 
 Decoded = tuple[dict[str, Any], np.ndarray | None]
 
@@ -48,13 +49,15 @@ def ingest(params: Params) -> None:
             )
 
 
-def ingest_files(files: pd.DataFrame, folder: Path, size: int) -> tuple[pd.DataFrame, int]:
+def ingest_files(
+    files: pd.DataFrame, folder: Path, size: int, pipeline: int | None = None
+) -> tuple[pd.DataFrame, int]:
     """Bring the store up to date with a listing. Returns its index and how many files that took."""
     with sole_writer(folder):
-        store = StoreWriter(folder, size, _decoder_version())
-        settled = store.index.loc[store.index.outcome != "failed", FILE_KEY]
+        store = StoreWriter(folder, size, pipeline)
         wanted = files.loc[~is_document(files.path), FILE_KEY].drop_duplicates()
-        todo = wanted[wanted.merge(settled, how="left", indicator=True)["_merge"].to_numpy() == "left_only"]
+        known = wanted.merge(store.index, how="left")
+        todo = known[(known.rules != RULES) | (known.outcome == "failed")].fillna({"digest": ""})
         if len(todo):
             _decode_into(store, todo, size)
         return store.index, len(todo)
@@ -62,7 +65,10 @@ def ingest_files(files: pd.DataFrame, folder: Path, size: int) -> tuple[pd.DataF
 
 def outcomes(files: pd.DataFrame, index: pd.DataFrame) -> pd.DataFrame:
     """Each listed file with what ingest made of it."""
-    files = files.merge(index, on=FILE_KEY, how="left").drop(columns=[*FILE_KEY, "slot"])
+    files = files.merge(index, on=FILE_KEY, how="left").drop(
+        columns=[*FILE_KEY, "slot", "rules"], errors="ignore"
+    )
+    files = files.reindex(columns=files.columns.union(HEADER_TEXT, sort=False))  # an older index has fewer
     documents = is_document(files.path)
     if (files.outcome.isna() & ~documents).any():
         raise SiaugError("Some listed files have not been ingested yet. Run `dvc repro`.")
@@ -72,22 +78,15 @@ def outcomes(files: pd.DataFrame, index: pd.DataFrame) -> pd.DataFrame:
     return files
 
 
-def _decoder_version() -> str:
-    """Pictures from other pixel code would differ from what the scorer sees, so they are not kept."""
-    sources = sorted(Path(xray.__file__).parent.glob("*.py"))
-    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:16]
-
-
 def _decode_into(store: StoreWriter, todo: pd.DataFrame, size: int) -> None:
-    import monai_siaug.transforms  # noqa: F401  (before forking, so that the workers share one MONAI)
-
-    results = map_isolated(partial(_make_decoder, size), todo.itertuples(index=False, name=None))
+    files = todo[[*FILE_KEY, "digest"]].itertuples(index=False, name=None)
+    results = map_isolated(partial(_make_decoder, size, store.pixel_pipeline), files)
     next_commit = time.monotonic() + COMMIT_SECONDS
     try:
         for file, result in tqdm(results, "Decoding", len(todo), unit="file", disable=None):
             lost = isinstance(result, WorkerLost)
             record, picture = ({"outcome": "failed", "reason": result.reason}, None) if lost else result
-            store.add(dict(zip(FILE_KEY, file, strict=True)) | record, picture)
+            store.add(dict(zip(FILE_KEY, file[:-1], strict=True)) | record | {"rules": RULES}, picture)
             if (started := time.monotonic()) >= next_commit:
                 store.commit()
                 # A commit rewrites the index. Spacing them by their cost keeps the whole run linear.
@@ -98,30 +97,23 @@ def _decode_into(store: StoreWriter, todo: pd.DataFrame, size: int) -> None:
     store.commit()
 
 
-def _make_decoder(size: int) -> Callable[[tuple], Decoded]:
-    from monai_siaug.transforms import xray_pipeline
-
-    return partial(_decode, xray_pipeline(size))
+def _make_decoder(size: int, pipeline: int) -> Callable[[tuple], Decoded]:
+    return partial(_decode, (size, pipeline))
 
 
-def _decode(pipeline: Callable, file: tuple) -> Decoded:
-    path = Path(os.fsdecode(file[0]))
+def _decode(settings: tuple[int, int], file: tuple) -> Decoded:
+    path, digest = Path(os.fsdecode(file[0])), file[-1]
     try:
-        try:
-            decoded = pipeline({"image": path})
-            header, picture = decoded["header"], np.asarray(decoded["image"])[0]
-        except xray.UnreadableImage:
-            # A CT volume or an ultrasound loop is no loss, even if we could not have decoded it.
-            header, picture = xray.read_header(path), None
-            if not skip_reason(header):
-                raise
+        header = xray.read_header(path)  # first, so that a CT series is skipped without being decoded
+        record = {name: getattr(header, name) for name in [*HEADER_TEXT, "age"]}
+        if reason := skip_reason(header):
+            return record | {"outcome": "skipped", "reason": reason}, None
+        if digest:
+            return record | {"outcome": "stored", "digest": digest}, None
+        return record | {"outcome": "stored"}, xray.read_picture(path, *settings)[0]
     except xray.NotAnImage:
         return {"outcome": "skipped", "reason": NOT_AN_IMAGE}, None
     except xray.UnreadableImage as error:
         return {"outcome": "unreadable", "reason": str(error)}, None
     except OSError as error:
         return {"outcome": "failed", "reason": error.strerror or type(error).__name__}, None
-    record = {name: getattr(header, name) for name in [*HEADER_TEXT, "age"]}
-    if reason := skip_reason(header):
-        return record | {"outcome": "skipped", "reason": reason}, None
-    return record | {"outcome": "stored"}, picture

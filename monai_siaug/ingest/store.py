@@ -14,16 +14,19 @@ import pandas as pd
 
 from monai_siaug.errors import SiaugError
 from monai_siaug.storage.parquet import read_parquet, write_parquet
+from monai_siaug.xray import PIXEL_PIPELINE
 
 INDEX = "index.parquet"
 SHARD_BYTES = 1 << 30
 FILE_KEY = ["location", "bytes", "modified"]
 HEADER_TEXT = [
     "sop_instance_uid", "study_instance_uid", "accession_number", "patient_id", "sex", "view", "manufacturer",
+    "study_date",
 ]  # fmt: skip
 _TEXT = ["outcome", "reason", "digest", *HEADER_TEXT]
-_BLANK = {"location": b"", "bytes": 0, "modified": 0, "slot": -1, "age": None} | dict.fromkeys(_TEXT, "")
-_TYPES = {"bytes": "int64", "modified": "int64", "slot": "int64", "age": "float32"}
+_BLANK: dict[str, Any] = {"location": b"", "bytes": 0, "modified": 0, "slot": -1, "age": None, "rules": 0}
+_BLANK |= dict.fromkeys(_TEXT, "")
+_TYPES = {"bytes": "int64", "modified": "int64", "slot": "int64", "age": "float32", "rules": "int16"}
 
 
 def _shard(folder: Path, number: int) -> Path:
@@ -38,6 +41,14 @@ def _frame(records: list[dict[str, Any]]) -> pd.DataFrame:
     return pd.DataFrame(records, columns=list(_BLANK)).astype(_TYPES)
 
 
+def read_index(folder: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """The index in today's columns. Release 0.1.0 kept no dates, and its only pixel pipeline was 1."""
+    index, facts = read_parquet(folder / INDEX)
+    index = index.assign(**{name: blank for name, blank in _BLANK.items() if name not in index})
+    facts = {name: facts[name] for name in ("size", "per_shard")} | {"pipeline": facts.get("pipeline", 1)}
+    return index[list(_BLANK)].astype(_TYPES), facts
+
+
 class Store:
     """Reads pictures by slot, through memory maps."""
 
@@ -45,6 +56,7 @@ class Store:
         index, facts = read_parquet(folder / INDEX, ["digest", "slot"])
         self.folder = folder
         self.size: int = facts["size"]
+        self.pixel_pipeline: int = facts.get("pipeline", 1)
         self._per_shard: int = facts["per_shard"]
         self._slots = index[index.slot >= 0].drop_duplicates("digest").set_index("digest").slot
         self._shards = []
@@ -73,18 +85,20 @@ class Store:
 
 
 class StoreWriter:
-    """Appends to a store, starting afresh if it holds another size or another decoder's pictures."""
+    """Appends to a store. It keeps its pixel pipeline unless another is asked for, or another size."""
 
-    def __init__(self, folder: Path, size: int, decoder: str = "") -> None:
+    def __init__(self, folder: Path, size: int, pipeline: int | None = None) -> None:
         self.folder = folder
-        self._facts = {"size": size, "decoder": decoder, "per_shard": SHARD_BYTES // size**2}
-        self._per_shard, self._picture_bytes = SHARD_BYTES // size**2, size**2
         self._pending: list[dict[str, Any]] = []
         self._unsynced: set[Path] = set()
-        index, facts = read_parquet(folder / INDEX) if (folder / INDEX).exists() else (None, {})
-        if index is None or not self._facts.items() <= facts.items():
+        index, self._facts = read_index(folder) if (folder / INDEX).exists() else (_frame([]), {})
+        if self._facts.get("size") != size or pipeline not in (None, self._facts["pipeline"]):
             index = _frame([])
+            self._facts = {"size": size, "per_shard": SHARD_BYTES // size**2}
+            self._facts["pipeline"] = pipeline or PIXEL_PIPELINE
             write_parquet(index, folder / INDEX, **self._facts)
+        self.pixel_pipeline: int = self._facts["pipeline"]
+        self._per_shard, self._picture_bytes = self._facts["per_shard"], size**2
         self.index = index
         stored = index[index.slot >= 0]
         self._slots: dict[str, int] = dict(zip(stored.digest.tolist(), stored.slot.tolist(), strict=True))
@@ -103,7 +117,8 @@ class StoreWriter:
                     file.write(pixels)
                 self._unsynced.add(shard)
                 self._slots[digest] = len(self._slots)
-            record |= {"digest": digest, "slot": self._slots[digest]}
+            record["digest"] = digest
+        record["slot"] = self._slots.get(record["digest"], -1)
         self._pending.append(record)
         return record
 

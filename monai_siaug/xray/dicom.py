@@ -11,13 +11,16 @@ from monai_siaug.xray.grey import Display, Lut, Window
 from monai_siaug.xray.grey_tags import display_of, read_lut
 from monai_siaug.xray.header import header_of
 from monai_siaug.xray.image import Xray, stored_xray
+from monai_siaug.xray.orientation import orientation_of, turned_upright
 from monai_siaug.xray.pixel_data import read_samples
 
 
-def load_dicom(file: DicomFile) -> Xray:
+def load_dicom(file: DicomFile, pipeline: int) -> Xray:
     stored, form = read_samples(file)
     if form.samples == 3:
         stored = np.ascontiguousarray(stored[..., 0]) if form.photometric.startswith("YBR") else luma(stored)
+    if pipeline >= 2:
+        stored = turned_upright(stored, orientation_of(file.dataset))
     extremes = int(stored.min()), int(stored.max())
     # Colour is ready for display: the grey pipeline's tags, if left over, do not apply to it.
     if form.samples == 3:

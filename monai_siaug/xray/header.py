@@ -1,15 +1,18 @@
 """The few facts that we keep about an image. Names and birth dates are not among them."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 
 from pydicom import Dataset
 
 from monai_siaug.xray import tags
+from monai_siaug.xray.age import age_on, parse_age
+from monai_siaug.xray.orientation import UPRIGHT, orientation_of
 
-_UNITS_PER_YEAR = {"": 1, "Y": 1, "M": 12, "W": 365.25 / 7, "D": 365.25}
-_OLDEST = 125
+# Anonymisers write dates beyond these, such as 19000101, 19010101 and 99991231.
+_FIRST_TRUE_DATE, _END_OF_TRUE_DATES = date(1901, 1, 2), date(3000, 1, 1)
 _SEXES = {"M": "M", "MALE": "M", "F": "F", "FEMALE": "F"}
 _CODED_VIEWS = {"POSTEROANTERIOR": "PA", "ANTEROPOSTERIOR": "AP"}
 # The whole description must say so: "Chest PA and lateral" is also given to the frontal film.
@@ -29,9 +32,18 @@ class Header:
     modality: str = ""
     body_part: str = ""
     age: float | None = None  # years
+    study_date: str = ""  # 2024-01-31
+    model_name: str = ""
+    station_name: str = ""
+    upright: bool = True  # False if Patient Orientation says that the pixels are stored turned or mirrored
+
+    @property
+    def scanner(self) -> str:
+        return " ".join(filter(None, (self.manufacturer, self.model_name, self.station_name)))
 
 
 def header_of(dataset: Dataset) -> Header:
+    seen = _date(dataset, "StudyDate", "SeriesDate", "AcquisitionDate")
     return Header(
         sop_instance_uid=tags.text(dataset, "SOPInstanceUID"),
         series_instance_uid=tags.text(dataset, "SeriesInstanceUID"),
@@ -43,7 +55,11 @@ def header_of(dataset: Dataset) -> Header:
         manufacturer=tags.text(dataset, "Manufacturer"),
         modality=tags.code(dataset, "Modality"),
         body_part=tags.code(dataset, "BodyPartExamined") or _meaning(dataset, "AnatomicRegionSequence"),
-        age=_age(dataset),
+        age=_age(dataset, seen),
+        study_date=seen.isoformat() if seen else "",
+        model_name=tags.text(dataset, "ManufacturerModelName"),
+        station_name=tags.text(dataset, "StationName"),
+        upright=orientation_of(dataset) == UPRIGHT,
     )
 
 
@@ -62,23 +78,16 @@ def _implied_view(dataset: Dataset) -> str:
     return "LATERAL" if _LATERAL_SERIES.fullmatch(description) else ""
 
 
-def _age(dataset: Dataset) -> float | None:
-    stated = re.fullmatch(r"(\d{1,3}) ?([YMWD]?)", tags.code(dataset, "PatientAge"))
-    # Anonymisers write 000Y, which a newborn's age in days or weeks is not.
-    if stated and (int(stated[1]) or stated[2] in ("M", "W", "D")):
-        years = int(stated[1]) / _UNITS_PER_YEAR[stated[2]]
-    else:
-        years = _age_from_dates(dataset)
-    return years if 0 <= years <= _OLDEST else None
+def _date(dataset: Dataset, *keywords: str) -> date | None:
+    for keyword in keywords:
+        with suppress(ValueError):
+            # Before DICOM 3.0, dates were written 1999.12.31.
+            day = date.fromisoformat(re.sub(r"[-./]", "", tags.text(dataset, keyword))[:8])
+            if _FIRST_TRUE_DATE <= day < _END_OF_TRUE_DATES:
+                return day
+    return None
 
 
-def _age_from_dates(dataset: Dataset) -> float:
-    """Whole years, since an exact age and the study date would give the birth date back. -1 if unknown."""
-    try:
-        born = date.fromisoformat(tags.text(dataset, "PatientBirthDate"))
-        seen = date.fromisoformat(tags.text(dataset, "StudyDate"))
-    except ValueError:
-        return -1
-    if born in (seen, date(1900, 1, 1)):  # the usual placeholders
-        return -1
-    return float(seen.year - born.year - ((seen.month, seen.day) < (born.month, born.day)))
+def _age(dataset: Dataset, seen: date | None) -> float | None:
+    stated, born = parse_age(tags.text(dataset, "PatientAge")), _date(dataset, "PatientBirthDate")
+    return age_on(seen, born) if stated is None and seen and born else stated

@@ -14,15 +14,11 @@ from monai_siaug.xray.grey import AS_STORED, Display
 from monai_siaug.xray.header import Header
 from monai_siaug.xray.image import Xray, stored_xray
 from monai_siaug.xray.limits import check_bytes, check_pixels
+from monai_siaug.xray.orientation import turned_upright
 
 # Opened by class, since Image.open has a size limit of its own that would answer before ours.
 _OPENERS = {"PNG": PngImagePlugin.PngImageFile, "JPEG": JpegImagePlugin.JpegImageFile}
 _PNG_BIT_DEPTH = 24  # offset in the file
-# EXIF orientation: whether to transpose, then the step along rows and along columns.
-_UPRIGHT = {
-    2: (False, 1, -1), 3: (False, -1, -1), 4: (False, -1, 1),
-    5: (True, 1, 1), 6: (True, 1, -1), 7: (True, -1, -1), 8: (True, -1, 1),
-}  # fmt: skip
 
 
 def load_png_or_jpeg(stream: BinaryIO, kind: str) -> Xray:
@@ -40,8 +36,7 @@ def load_png_or_jpeg(stream: BinaryIO, kind: str) -> Xray:
         stored, display = _eight_bits(image), AS_STORED
     if kind == "JPEG":
         check_jpeg_is_whole(data, stored)
-    transpose, down, across = _UPRIGHT.get(_orientation(image, data), (False, 1, 1))
-    stored = np.ascontiguousarray((stored.T if transpose else stored)[::down, ::across])
+    stored = turned_upright(stored, _orientation(image, data))
     return stored_xray(stored, (int(stored.min()), int(stored.max())), display, Header())
 
 

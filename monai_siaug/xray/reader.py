@@ -1,42 +1,49 @@
 """Reading any supported file. Whatever its content, the only failures are our two exceptions."""
 
+import io
 import logging
 import os
+import shutil
 import stat
+import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 
+from monai_siaug.storage import archives
 from monai_siaug.xray.dicom import load_dicom
 from monai_siaug.xray.dicom_file import open_dicom
 from monai_siaug.xray.errors import NotAnImage, UnreadableImage
 from monai_siaug.xray.formats import SNIFFED_BYTES, recognise
 from monai_siaug.xray.header import Header, header_of
 from monai_siaug.xray.image import Xray, apply_modality_lut, apply_polarity, apply_voi
+from monai_siaug.xray.limits import check_bytes
 from monai_siaug.xray.png_jpeg import load_png_or_jpeg
+from monai_siaug.xray.version import PIXEL_PIPELINE, check_pipeline
 
-# The libraries' complaints quote tag values, which can be patient data, and would fill a nightly log.
-_reading = ContextVar("reading", default=False)
-for _library in ("pydicom", "imagecodecs"):
-    logging.getLogger(_library).addFilter(lambda record: not _reading.get())
+
+def read_picture(
+    path: str | os.PathLike[str], size: int, pipeline: int = PIXEL_PIPELINE
+) -> tuple[np.ndarray, Header]:
+    """uint8 [size, size]: what a model that was trained on this version of the pixel pipeline must see."""
+    check_pipeline(pipeline)
+    xray = _displayed(load_xray(path, pipeline))
+    return xray.picture(size), xray.header
 
 
 def read_xray(path: str | os.PathLike[str]) -> Xray:
     """Raises NotAnImage or UnreadableImage for the content, and OSError if the disk or share fails."""
-    xray = load_xray(path)
-    with np.errstate(all="ignore"):  # an absurd slope overflows, and the VOI step then refuses it
-        return apply_polarity(apply_voi(apply_modality_lut(xray)))
+    return _displayed(load_xray(path))
 
 
-def load_xray(path: str | os.PathLike[str]) -> Xray:
+def load_xray(path: str | os.PathLike[str], pipeline: int = PIXEL_PIPELINE) -> Xray:
     """The stored values, before any step of the grey pipeline."""
     with _opened(Path(path)) as (stream, kind):
-        return load_dicom(open_dicom(stream)) if kind == "DICOM" else load_png_or_jpeg(stream, kind)
+        return load_dicom(open_dicom(stream), pipeline) if kind == "DICOM" else load_png_or_jpeg(stream, kind)
 
 
 def read_header(path: str | os.PathLike[str]) -> Header:
@@ -45,31 +52,59 @@ def read_header(path: str | os.PathLike[str]) -> Header:
         return header_of(open_dicom(stream).dataset) if kind == "DICOM" else Header()
 
 
+def _displayed(xray: Xray) -> Xray:
+    with np.errstate(all="ignore"):  # an absurd slope overflows, and the VOI step then refuses it
+        return apply_polarity(apply_voi(apply_modality_lut(xray)))
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[BinaryIO, str]]:
+    kind = "ZIP"
+    try:
+        with _stream(path) as stream, _quietly():
+            kind = recognise(stream.read(SNIFFED_BYTES), path.suffix)
+            stream.seek(0)
+            yield stream, kind
+    except (NotAnImage, UnreadableImage):
+        raise
+    except archives.BadArchive as error:
+        raise UnreadableImage(str(error)) from None
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno:  # parsers raise it too, but without a number
+            raise
+        raise UnreadableImage(f"the {kind} file is truncated or damaged ({type(error).__name__})") from None
+
+
+def _stream(path: Path) -> BinaryIO:
+    if member := archives.locate(path):
+        with archives.open_member(*member) as packed:
+            start = packed.read(SNIFFED_BYTES)
+            recognise(start, path.suffix)  # so that only images are inflated
+            check_bytes(member[1].file_size)
+            stream = io.BytesIO()  # parsers seek, which would inflate it again each time
+            stream.write(start)
+            shutil.copyfileobj(packed, stream)
+        stream.seek(0)
+        return stream
     if not stat.S_ISREG(path.stat().st_mode):  # opening a named pipe would wait for ever
         raise NotAnImage("not a regular file")
-    with path.open("rb") as stream, _quietly():
-        kind = recognise(stream.read(SNIFFED_BYTES), path.suffix)
-        stream.seek(0)
-        try:
-            yield stream, kind
-        except (NotAnImage, UnreadableImage):
-            raise
-        except Exception as error:
-            if isinstance(error, OSError) and error.errno:  # parsers raise it too, but without a number
-                raise
-            raise UnreadableImage(
-                f"the {kind} file is truncated or damaged ({type(error).__name__})"
-            ) from None
+    if archives.is_archive(path.name):
+        count = len(archives.members(path))
+        raise UnreadableImage(f"an archive of {count:,} files: name one, as in {path.name}/folder/file")
+    return path.open("rb")
 
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    token = _reading.set(True)
-    try:
-        with warnings.catch_warnings(), np.errstate(all="ignore"):
-            warnings.filterwarnings("ignore", module=r"pydicom|PIL|monai_siaug\.xray")
-            yield
-    finally:
-        _reading.reset(token)
+    """The libraries' complaints quote tag values, which can be patient data, and would fill a nightly log."""
+    thread = threading.get_ident()
+
+    def from_elsewhere(record: logging.LogRecord) -> bool:
+        return threading.get_ident() != thread
+
+    with ExitStack() as undo, warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.filterwarnings("ignore", module=r"pydicom|PIL|monai_siaug\.xray")
+        for logger in map(logging.getLogger, ("pydicom", "imagecodecs")):
+            logger.addFilter(from_elsewhere)
+            undo.callback(logger.removeFilter, from_elsewhere)
+        yield

@@ -45,14 +45,12 @@ def test_only_new_and_changed_files_are_decoded(capsys, monkeypatch):
     assert_training_sees_what_scoring_sees(manifest)
 
 
-def test_another_size_or_decoder_starts_afresh(capsys, monkeypatch):
+def test_another_size_starts_afresh(capsys):
     hospital()
     before, after = run_stages(), run_stages(size=48)
     assert after.split.equals(before.split)
     assert_training_sees_what_scoring_sees(after, 48)
-    monkeypatch.setattr(ingest, "_decoder_version", lambda: "next")
-    run_stages(size=48)
-    assert capsys.readouterr().out.count("Decoded 60 ") == 3
+    assert capsys.readouterr().out.count("Decoded 60 ") == 2
 
 
 def test_a_killed_ingest_carries_on(capsys):
