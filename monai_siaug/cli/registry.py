@@ -12,6 +12,7 @@ EXAMPLES = """examples:
   siaug registry get prod -o model.onnx
 """
 SHARE = "To share this: dvc push --all-tags && git push --follow-tags"
+SHARED = "The Git remote has this change already."
 
 
 def _register(args: argparse.Namespace) -> None:
@@ -24,14 +25,15 @@ def _promote(args: argparse.Namespace) -> None:
     from monai_siaug.params import load_params
     from monai_siaug.registry.stages import promote
 
-    version, checks = promote(args.version, args.stage, load_params(), args.override)
-    print(*checks, f"classifier@{args.stage} is now {version.name}.", SHARE, sep="\n")
+    version, pushed, checks = promote(args.version, args.stage, load_params(), args.override)
+    print(*checks, f"classifier@{args.stage} is now {version.name}.", SHARED if pushed else SHARE, sep="\n")
 
 
 def _rollback(args: argparse.Namespace) -> None:
     from monai_siaug.registry.stages import rollback
 
-    print(f"classifier@{args.stage} is {rollback(args.stage, args.reason).name} again.\n{SHARE}")
+    version, pushed, _ = rollback(args.stage, args.reason)
+    print(f"classifier@{args.stage} is {version.name} again.", SHARED if pushed else SHARE, sep="\n")
 
 
 def _list(args: argparse.Namespace) -> None:

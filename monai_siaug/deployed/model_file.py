@@ -43,6 +43,7 @@ class ModelInfo:
     lineage: dict[str, Any] = field(default_factory=dict)
     pixel_pipeline: int = 1  # the version that made its training pictures
     picture_faults: list[str] = field(default_factory=list)  # what the picture check can find
+    drift_reference: dict[str, Any] = field(default_factory=dict)  # validation in aggregate, for monitoring
     format: int = FORMAT
 
     def to_json(self) -> str:

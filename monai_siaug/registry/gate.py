@@ -88,15 +88,14 @@ def _comparison(history: History, versions: list[Version], models: list[OnnxMode
     return Check("comparison", gain.high >= 0, finding)
 
 
-def run_gate(history: History, version: Version, holder: Version | None, params: Params) -> list[Check]:
+def run_gate(history: History, version: Version, rivals: list[Version], params: Params) -> list[Check]:
     model = OnnxModel(cached_model(history, version))
     checks = [_score(model.info, params.gate), _parity(model.info, params.gate)]
-    if holder is None:
-        return checks
-    try:
-        present = OnnxModel(cached_model(history, holder))
-        checks.append(_labels(model.info, present.info))
-        checks.append(_comparison(history, [version, holder], [model, present], params.evaluate.resamples))
-    except (SiaugError, OSError) as error:
-        checks.append(Check("comparison", False, f"cannot be compared with {holder.name}. {error}"))
+    for rival in rivals:
+        try:
+            present = OnnxModel(cached_model(history, rival))
+            checks.append(_labels(model.info, present.info))
+            checks.append(_comparison(history, [version, rival], [model, present], params.evaluate.resamples))
+        except (SiaugError, OSError) as error:
+            checks.append(Check("comparison", False, f"cannot be compared with {rival.name}. {error}"))
     return checks

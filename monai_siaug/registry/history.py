@@ -1,42 +1,48 @@
-"""Versions and stages, read from and written to GTO's Git tags."""
+"""Versions and stages, as GTO's Git tags tell them."""
 
 import json
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from gto.base import Assignment
-from gto.exceptions import GTOException
-from gto.registry import GitRegistry
-from scmrepo.exceptions import SCMError
+from gto.constants import Action
+from gto.tag import parse_name
 
 from monai_siaug.errors import SiaugError, refuse_newer
+from monai_siaug.registry.repository import NAME, Repository, Tag, open_repository
 
-NAME = "classifier"
 FORMAT = 1
-_CLOCK_SLACK_SECONDS = 5
 
 
 @dataclass(frozen=True)
 class Version:
     name: str
-    commit: str
-    registered: datetime
+    tag: Tag
     record: dict[str, Any]  # empty when GTO made the tag without us
 
+    @property
+    def commit(self) -> str:
+        return self.tag.commit
 
-def _message(title: str, record: dict[str, Any]) -> str:
-    return f"{title}\n\n{json.dumps({'format': FORMAT, **record}, indent=1, ensure_ascii=False)}"
+
+class Change(NamedTuple):
+    """A promotion, a rollback, or GTO's `unassign`."""
+
+    tag: Tag
+    version: Version | None  # None if it empties the stage, or its version is no longer registered
+    record: dict[str, Any]
 
 
-def _record(tag: str, message: str) -> dict[str, Any]:
+def message(title: str, record: dict[str, Any]) -> str:
+    return f"{title}\n\n{json.dumps({'format': FORMAT, **record}, indent=1, ensure_ascii=False)}\n"
+
+
+def _record(tag: Tag) -> dict[str, Any]:
     try:
-        record = json.loads(message.partition("\n\n")[2])
-        refuse_newer(f"The tag {tag}", record["format"], FORMAT)
+        record, _ = json.JSONDecoder().raw_decode(tag.body)  # a signature may follow
+        refuse_newer(f"The tag {tag.name}", record["format"], FORMAT)
     except (ValueError, TypeError, KeyError):
         return {}
     return record
@@ -45,83 +51,79 @@ def _record(tag: str, message: str) -> dict[str, Any]:
 class History:
     """The registry as it stood when it was opened."""
 
-    def __init__(self, tags: GitRegistry) -> None:
-        self._tags = tags
-        self.git = tags.scm
-        self.root = Path(tags.scm.root_dir)
-        artifact = tags.find_artifact(NAME, create_new=True)
-        self.taken_names = [entry.version for entry in artifact.versions if entry.is_registered]
+    def __init__(self, repository: Repository) -> None:
+        self.repository = repository
+        events = [(tag, name) for tag in repository.tags.values() if (name := parse_name(tag.name, False))]
+        events.sort(key=lambda event: (event[0].time, event[1].get("counter", 0), event[0].name))
+        self.taken_names = [name["version"] for _, name in events if "version" in name]
         self.versions: dict[str, Version] = {}
-        self._assignments: list[Assignment] = []
-        for entry in artifact.get_versions(ascending=True) if artifact.is_active else []:
-            record = _record(entry.ref, entry.message)
-            self.versions[entry.version] = Version(
-                entry.version, entry.commit_hexsha, entry.created_at, record
-            )
-            self._assignments += [event for stage in entry.get_vstages() for event in stage.assignments]
-        self._assignments.sort(key=lambda event: event.created_at)
+        for tag, name in events:
+            if name.get("action") == Action.REGISTER:
+                self.versions[name["version"]] = Version(name["version"], tag, _record(tag))
+            elif name.get("action") == Action.DEREGISTER:
+                self.versions.pop(name["version"], None)
+        if any(
+            name.get("action") == Action.DEPRECATE and tag.time == events[-1][0].time for tag, name in events
+        ):
+            self.versions.clear()
 
-    def stages(self) -> list[str]:
-        return sorted({event.stage for event in self._assignments})
+        at_commit = {version.commit: version for version in self.versions.values()}
+        self.changes: dict[str, list[Change]] = {}
+        for tag, name in events:
+            if "stage" in name:
+                changes, assigns = self.changes.setdefault(name["stage"], []), name["action"] == Action.ASSIGN
+                if assigns or not changes or changes[-1].tag.commit == tag.commit:
+                    version = at_commit.get(tag.commit) if assigns else None
+                    changes.append(Change(tag, version, _record(tag)))
 
-    def line(self, stage: str) -> list[tuple[Version, dict[str, Any]]]:
-        """The versions that held a stage and were not rolled back, each with its promotion's record.
-
-        The last one holds it now.
-        """
-        line: list[tuple[Version, dict[str, Any]]] = []
-        for event in self._assignments:
-            if event.stage != stage:
-                continue
-            version, record = self.versions[event.version], _record(event.tag, event.message)
-            if "rolled_back" in record and any(held == version for held, _ in line):
-                while line[-1][0] != version:
+    def line(self, stage: str) -> list[Change]:
+        """The promotions to a stage that were not rolled back. The last one is in force."""
+        line: list[Change] = []
+        for change in self.changes.get(stage, []):
+            if "rolled_back" in change.record and any(held.version == change.version for held in line):
+                while line[-1].version != change.version:
                     line.pop()
             else:
-                line.append((version, record))
+                line.append(change)
         return line
 
-    def holder(self, stage: str) -> Version | None:
-        line = self.line(stage)
-        return line[-1][0] if line else None
+    def latest(self, stage: str) -> list[Change]:
+        """The changes that no later one knew of: one, unless two clones changed the stage side by side."""
+        latest: list[Change] = []
+        for change in self.changes.get(stage, []):
+            known = change.record.get("after")  # tags from GTO or release 0.1.0 have only their time
+            latest = [each for each in latest if known is not None and each.tag.name not in known] + [change]
+        return latest
+
+    def holder(self, stage: str) -> Version:
+        latest = self.latest(stage)
+        if len({change.version and change.version.name for change in latest}) > 1:
+            raise SiaugError(
+                f"{stage} was changed by {' and by '.join(change.tag.name for change in latest)}, and the "
+                f"later did not know of the earlier. Settle it with `siaug registry promote VERSION {stage}`."
+            )
+        if (version := latest[-1].version) is None:
+            raise SiaugError(
+                f"The registry has no {NAME}@{stage}: its last tag, {latest[-1].tag.name}, names no version "
+                "that is still registered. Restore that version's tag, or use `siaug registry promote` or "
+                "`siaug registry rollback`."
+            )
+        return version
 
     def resolve(self, reference: str) -> Version:
         """A version or a stage, with or without `classifier@` before it."""
         wanted = reference.removeprefix(f"{NAME}@")
-        if found := self.versions.get(wanted) or self.holder(wanted):
-            return found
-        known = ", ".join([*self.versions, *self.stages()]) or "nothing"
+        if wanted in self.versions:
+            return self.versions[wanted]
+        if self.changes.get(wanted):
+            return self.holder(wanted)
+        known = ", ".join([*self.versions, *sorted(self.changes)]) or "nothing"
         raise SiaugError(
-            f"The registry has no {NAME}@{wanted}; it has {known}. "
-            "In a clone, `git fetch --tags` brings in what others registered."
+            f"The registry has no {NAME}@{wanted}; it has {known}. {self.repository.outage}".strip()
         )
-
-    def register(self, name: str, record: dict[str, Any]) -> None:
-        message = _message(f"Register {NAME} {name}", record)
-        self._tags.register(NAME, "HEAD", version=name, message=message, simple=True)
-
-    def check_stage(self, stage: str) -> None:
-        self._tags.config.assert_stage(stage)
-
-    def assign(self, version: Version, stage: str, title: str, record: dict[str, Any]) -> None:
-        # GTO and DVC order a stage's tags by their time alone, which Git keeps in whole seconds.
-        times = [event.created_at.timestamp() for event in self._assignments if event.stage == stage]
-        wait = max(times, default=0) + 1 - time.time()
-        if wait > _CLOCK_SLACK_SECONDS:
-            raise SiaugError(
-                f"The last change to {stage} is dated {wait:.0f} s ahead of this machine's clock, "
-                "so a new one would count as older. Set the clocks right, or wait."
-            )
-        time.sleep(max(wait + 0.02, 0))
-        self._tags.assign(NAME, stage, version=version.name, message=_message(title, record), force=True)
 
 
 @contextmanager
 def open_history(repo: str | Path = ".") -> Iterator[History]:
-    """`repo` is a folder in a workspace or in a clone of one, or a Git URL."""
-    bare = Path(repo, "objects").is_dir() and Path(repo, "HEAD").is_file()  # DVC needs a clone of that
-    try:
-        with GitRegistry.from_url(Path(repo).resolve().as_uri() if bare else repo) as tags:
-            yield History(tags)
-    except (GTOException, SCMError) as error:
-        raise SiaugError(f"The registry at {repo}: {error}") from None
+    with open_repository(repo) as repository:
+        yield History(repository)

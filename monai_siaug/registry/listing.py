@@ -1,7 +1,9 @@
 """Versions, stages and metrics side by side."""
 
+from datetime import date
 from pathlib import Path
 
+from monai_siaug.errors import SiaugError
 from monai_siaug.registry.history import open_history
 
 _HEADER = [
@@ -19,7 +21,12 @@ _HEADER = [
 def listing(repo: str | Path = ".") -> str:
     with open_history(repo) as history:
         versions = list(history.versions.values())
-        held = {stage: history.line(stage)[-1] for stage in history.stages()}
+    notes, held = [history.repository.outage], {}
+    for stage in sorted(history.changes):
+        try:
+            held[stage] = history.holder(stage), history.line(stage)[-1].record
+        except SiaugError as error:
+            notes.append(str(error))
     if not versions:
         return "No version is registered. `siaug registry register` adds the exported model."
     rows = [_HEADER]
@@ -32,7 +39,7 @@ def listing(repo: str | Path = ".") -> str:
             *("" if auroc is None else f"{auroc:.3f}" for auroc in aurocs),
             str(len(record.get("labels", [])) or ""),
             record.get("candidate", ""),
-            f"{version.registered:%Y-%m-%d}",
+            str(date.fromtimestamp(version.tag.time)),
             version.commit[:7],
         ]
         rows.append([cell or "-" for cell in cells])
@@ -43,4 +50,4 @@ def listing(repo: str | Path = ".") -> str:
             lines.append(f"{holder.name} is in {stage} by override: {promotion['override']}")
         elif "checks" not in promotion:
             lines.append(f"{holder.name} is in {stage} without having gone through the gate.")
-    return "\n".join(lines)
+    return "\n".join([*lines, *filter(None, notes)])

@@ -1,7 +1,6 @@
 """Giving the exported model a version, once it is certain that the commit describes it."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 from gto.versions import SemVer
@@ -12,7 +11,9 @@ from monai_siaug.errors import SiaugError
 from monai_siaug.export.lineage import parameters, split_hashes
 from monai_siaug.params import load_params
 from monai_siaug.registry.fetch import committed
-from monai_siaug.registry.history import History, open_history
+from monai_siaug.registry.history import History
+from monai_siaug.registry.repository import NAME, git
+from monai_siaug.registry.tagging import HERE, add_tag, changing_history
 from monai_siaug.storage.hashes import folder_hashes
 
 _ADVICE = "Run `dvc repro`, then `git add -A && git commit`, and register again."
@@ -42,12 +43,6 @@ def _committed_metrics(history: History, commit: str, files: dict[str, str], inf
     return metrics
 
 
-def _uncommitted_recipe(history: History) -> list[str]:
-    staged, unstaged, _ = history.git.status(untracked_files="no")
-    changed = [*unstaged, *(name for names in staged.values() for name in names)]
-    return [name for name in changed if name == "dvc.yaml" or Path(name).is_relative_to(paths.BUNDLES)]
-
-
 def _next_name(history: History) -> str:
     if not history.taken_names:
         return "v1.0.0"
@@ -61,20 +56,21 @@ def register(name: str | None = None) -> str:
     if not paths.CLASSIFIER.is_dir():
         raise _refusal(f"there is no {paths.CLASSIFIER} here")
     files, info = folder_hashes(paths.CLASSIFIER), OnnxModel(paths.CLASSIFIER).info
-    with open_history() as history:
-        if not history.root.samefile("."):
-            raise SiaugError(
-                f"The registry needs the workspace at the top of its Git repository, {history.root}."
-            )
-        if history.git.no_commits:
+    with changing_history() as history:
+        if (root := history.repository.root) is None or not root.samefile(HERE):
+            raise SiaugError(f"The registry needs the workspace at the top of its Git repository, {root}.")
+        if not (commit := git(HERE, "rev-list", "--max-count=1", "--ignore-missing", "HEAD", "--").strip()):
             raise _refusal("nothing is committed yet")
-        if edited := _uncommitted_recipe(history):
-            raise _refusal(f"{edited[0]} has changes that are not committed")
-        commit = history.git.get_rev()
+        if edited := git(HERE, "diff", "--name-only", "HEAD", "--", "dvc.yaml", str(paths.BUNDLES)):
+            raise _refusal(f"{edited.splitlines()[0]} has changes that are not committed")
         metrics = _committed_metrics(history, commit, files, info)
         for version in history.versions.values():
             if version.record.get("files") == files:
                 raise SiaugError(f"This model is registered already, as {version.name}.")
+            if version.commit == commit:
+                raise SiaugError(f"The last commit is registered already, as {version.name}.")
+        if name in history.taken_names:
+            raise SiaugError(f"The name {name} is taken already.")
         name = name or _next_name(history)
         record = {
             "commit": commit,
@@ -86,5 +82,5 @@ def register(name: str | None = None) -> str:
             "lineage": info.lineage,
             "files": files,
         }
-        history.register(name, record)
+        add_tag(f"{NAME}@{name}", commit, f"Register {NAME} {name}", record)
     return name

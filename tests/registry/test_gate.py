@@ -12,7 +12,7 @@ def gate():
     """The newest version's checks against the first."""
     with open_history() as history:
         first, *_, last = history.versions.values()
-        return {check.name: check for check in run_gate(history, last, first, load_params())}
+        return {check.name: check for check in run_gate(history, last, [first], load_params())}
 
 
 def failures():

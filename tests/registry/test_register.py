@@ -4,9 +4,9 @@ import pytest
 
 from monai_siaug import paths
 from monai_siaug.errors import SiaugError
-from monai_siaug.export.lineage import file_hash
 from monai_siaug.registry.history import open_history
 from monai_siaug.registry.register import register
+from monai_siaug.storage.hashes import file_hash
 from tests.export.small_data import write_splits
 from tests.registry.workspace import MODEL, PARAMS, PIPELINE, commit, export, git, release
 

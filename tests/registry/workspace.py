@@ -8,9 +8,10 @@ import numpy as np
 from dvc.repo import Repo
 
 from monai_siaug import paths
-from monai_siaug.export.lineage import file_hash, lineage
+from monai_siaug.export.lineage import lineage
 from monai_siaug.params import load_params
 from monai_siaug.registry.register import register
+from monai_siaug.storage.hashes import file_hash
 from tests.export.small_data import LABELS, SIZE, draw, write_splits, write_store
 from tests.export.tiny_model import write_tiny_model
 
