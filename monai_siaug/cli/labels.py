@@ -30,7 +30,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 def run(args: argparse.Namespace) -> None:
     from monai_siaug import paths
     from monai_siaug.ingest.listing import list_files
-    from monai_siaug.ingest.scan import labels_for
+    from monai_siaug.ingest.scan import tables_for
     from monai_siaug.labels.label_table import DETAILS, read_labels
     from monai_siaug.labels.names import LABEL, label_columns
     from monai_siaug.params import load_params
@@ -42,11 +42,11 @@ def run(args: argparse.Namespace) -> None:
     if args.uncertain:
         settings = settings.model_copy(update={"uncertain": args.uncertain})
     if args.file.is_dir():
-        table = labels_for(DataSet(role="train", images=args.file), list_files(args.file), settings)
+        [table] = tables_for(DataSet(role="train", images=args.file), list_files(args.file), settings)
     else:
         table = read_labels(args.file, settings)
     rows = table.rows
-    details = [name for name in DETAILS if (rows[name].dropna() != "").any()]
+    details = [name for name in DETAILS if name != "date" and (rows[name].dropna() != "").any()]
     shown = rows[["key", *details, *label_columns(rows)]].rename(columns={"key": table.keyed_by})
     for name in shown.select_dtypes(exclude="number"):
         shown[name] = shown[name].map(as_text)

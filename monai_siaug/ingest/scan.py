@@ -1,11 +1,13 @@
-"""The scan stage: list each set's files and read its labels, so that a mistake stops the run at once."""
+"""The scan stage: list each set's files and read its tables, so that a mistake stops the run at once."""
 
 import os
 import sys
 from contextlib import suppress
+from dataclasses import asdict
+from itertools import count, takewhile
 from pathlib import Path
+from typing import Literal
 
-import numpy as np
 import pandas as pd
 
 from monai_siaug import paths
@@ -13,11 +15,12 @@ from monai_siaug.errors import SiaugError
 from monai_siaug.ingest.listing import is_document, list_files
 from monai_siaug.ingest.store import FILE_KEY, INDEX
 from monai_siaug.labels import layouts
+from monai_siaug.labels.attach import BY_PATH, with_paths
 from monai_siaug.labels.class_folders import class_folders
 from monai_siaug.labels.label_table import LabelTable, open_table, read_labels, read_opened, tidy
-from monai_siaug.labels.matching import match_files, match_ids
-from monai_siaug.labels.names import label_names
+from monai_siaug.labels.names import LABEL, label_names
 from monai_siaug.labels.spelling import Speller
+from monai_siaug.labels.unmatched import check_unmatched
 from monai_siaug.params import Params
 from monai_siaug.params.data import DataSet
 from monai_siaug.params.labels import Labels
@@ -25,8 +28,11 @@ from monai_siaug.storage.locking import sole_writer
 from monai_siaug.storage.parquet import read_parquet, write_parquet
 from monai_siaug.xray import NotAnImage, UnreadableImage, read_header
 
+Kind = Literal["labels", "reports", "weak_labels"]
+KINDS: list[Kind] = ["labels", "reports", "weak_labels"]
 LABELS = paths.DATA / "labels"
 HEADERS_TO_TRY = 1000
+_FACTS = ["keyed_by", "layout", "has_patients", "source", "covers_more"]
 
 
 def scan(params: Params) -> None:
@@ -37,20 +43,31 @@ def scan(params: Params) -> None:
             draw_phantoms(paths.PHANTOMS, params.data.phantoms)
         sets = dict(sorted(params.data.sets.items()))
         listings = {name: list_files(entry.images.expanduser()) for name, entry in sets.items()}
-        tables = {name: labels_for(entry, listings[name], params.labels) for name, entry in sets.items()}
-        _refuse_shared_images(sets, tables)
-        learnt_labels(tables[params.data.named("train")[0]], params.labels)
+        tables = {
+            name: {kind: tables_for(entry, listings[name], params.labels, kind) for kind in KINDS}
+            for name, entry in sets.items()
+        }
+        _refuse_shared_images(sets, {name: kinds["labels"] for name, kinds in tables.items()})
+        _learnt(tables[params.data.named("train")[0]], params.labels)
         listing = pd.concat([files.assign(set=name) for name, files in listings.items()])
         write_parquet(listing, paths.LISTING, retry_after=_last_failure(listing))
-        for stale in set(LABELS.glob("*.parquet")) - {LABELS / f"{name}.parquet" for name in sets}:
+        written = set()
+        for name, kinds in tables.items():
+            print(f"{name}: {len(listings[name]):,} files")
+            for kind, some in kinds.items():
+                for number, table in enumerate(some, 1):
+                    written.add(file := _stored(name, kind, number))
+                    write_parquet(table.rows, file, **{fact: getattr(table, fact) for fact in _FACTS})
+                    _show(name, table)
+        for stale in set(LABELS.glob("*.parquet")) - written:
             stale.unlink()
-        for name, table in tables.items():
-            facts = {"keyed_by": table.keyed_by, "layout": table.layout, "has_patients": table.has_patients}
-            write_parquet(table.rows, LABELS / f"{name}.parquet", **facts)
-            labels = label_names(table.rows)
-            print(f"{name}: {len(listings[name]):,} files, {len(labels)} labels ({table.layout})")
-            for note in table.notes:
-                print(f"{name}: {note}", file=sys.stderr)
+
+
+def _show(name: str, table: LabelTable) -> None:
+    if labels := label_names(table.rows):
+        print(f"{name}: {len(labels)} labels from {table.source} ({table.layout}): {', '.join(labels)}")
+    for note in table.notes:
+        print(f"{name}: {note}", file=sys.stderr)
 
 
 def _last_failure(listing: pd.DataFrame) -> int:
@@ -65,95 +82,109 @@ def _last_failure(listing: pd.DataFrame) -> int:
     return file.stat().st_mtime_ns if len(failed) and len(failed.merge(listing)) else 0
 
 
-def scanned_labels(name: str) -> LabelTable:
-    rows, facts = read_parquet(LABELS / f"{name}.parquet")
-    return LabelTable(rows, facts["keyed_by"], facts["layout"], facts["has_patients"])
+def _stored(name: str, kind: Kind, number: int) -> Path:
+    first = (kind, number) == ("labels", 1)
+    return LABELS / (f"{name}.parquet" if first else f"{name}.{kind}.{number}.parquet")
 
 
-def learnt_labels(table: LabelTable, settings: Labels) -> list[str]:
-    offered = label_names(table.rows.dropna(axis=1, how="all"))
+def scanned_tables(name: str, kind: Kind = "labels") -> list[LabelTable]:
+    """A set's tables of one kind, as scan stored them. Every set has at least one under `labels`."""
+    files = list(takewhile(Path.exists, (_stored(name, kind, number) for number in count(1))))
+    if kind == "labels" and not files:
+        raise SiaugError(f"The set '{name}' has not been scanned yet. Run `dvc repro`.")
+    tables = []
+    for stored, facts in map(read_parquet, files):
+        rows = tidy(stored, facts["keyed_by"]).join(stored.filter(["path"]))
+        tables.append(LabelTable(rows, **{fact: facts[fact] for fact in _FACTS if fact in facts}))
+    return tables
+
+
+def labels_to_learn(name: str, settings: Labels) -> list[str]:
+    """labels.learn, or else the radiologist's labels, or else those of the reports and weak labels."""
+    return _learnt({kind: scanned_tables(name, kind) for kind in KINDS}, settings)
+
+
+def _learnt(tables: dict[Kind, list[LabelTable]], settings: Labels) -> list[str]:
+    def filled_in(kinds: list[Kind]) -> list[str]:
+        some = (table.rows.dropna(axis=1, how="all") for kind in kinds for table in tables[kind])
+        return sorted({name for rows in some for name in label_names(rows)}, key=str.casefold)
+
+    if not (offered := filled_in(KINDS)):
+        raise SiaugError("The training set's tables have no label filled in.")
     wanted = list(dict.fromkeys(map(Speller(settings, offered), settings.learn)))
     if missing := [name for name in wanted if name not in offered]:
         raise SiaugError(
             f"labels.learn: the training set has no '{missing[0]}'. It has {', '.join(offered)}."
         )
-    if not offered:
-        raise SiaugError("The training set's label table has no label filled in.")
-    return wanted or offered
+    return wanted or filled_in(["labels"]) or offered
 
 
-def labels_for(entry: DataSet, files: pd.DataFrame, settings: Labels) -> LabelTable:
-    """A set's labels. Rows that name files become one row per file, with its `path` ("" if there is none)."""
+def tables_for(
+    entry: DataSet, files: pd.DataFrame, settings: Labels, kind: Kind = "labels"
+) -> list[LabelTable]:
+    """A set's tables of one kind, read and checked against its files. `labels.attach` joins them."""
     images = files[~is_document(files.path)]
-    if entry.labels and not entry.labels.expanduser().is_dir():
-        table = read_labels(entry.labels.expanduser(), settings, entry.test_from)
-    else:
-        found = _published_table(entry, files, settings) or class_folders(images.path, settings)
-        if found is None and entry.role != "pretrain":
-            raise SiaugError(
-                f"There are no labels for {entry.images}: it holds no table of a public data set, and its "
-                "folders are not named after labels. Give a table as `labels`, or, if the folders are "
-                "classes, list them in labels.learn. A set without labels can have the role 'pretrain'."
-            )
-        table = found or LabelTable(tidy(pd.DataFrame({"key": images.path})), "file", "no labels")
-    if table.keyed_by in ("file", "folder"):
-        _attach_paths(table, images.path, entry)
-    else:
-        _check_headers(table, images, entry)
-    return table
+    tables = [_read(path, kind, entry, settings) for path in entry.tables(kind)]
+    if kind == "labels" and not tables:
+        tables = [_among_the_images(entry, files, images.path, settings)]
+    spell = Speller(settings.model_copy(update={"rename": {}}))
+    for table in tables:
+        table.rows = table.rows.rename(columns={LABEL + n: LABEL + spell(n) for n in label_names(table.rows)})
+        table.covers_more |= kind != "labels"
+        _check_headers(table, images, settings)
+    return [with_paths(table, images.path, entry.images.expanduser(), settings) for table in tables]
 
 
-def _published_table(entry: DataSet, files: pd.DataFrame, settings: Labels) -> LabelTable | None:
-    if entry.labels:
-        candidates = sorted(entry.labels.expanduser().rglob("*.csv*"))
-    else:
-        tables = files.location[files.path.str.endswith((".csv", ".csv.gz"))]
-        candidates = [Path(os.fsdecode(location)) for location in tables]
+def _read(path: Path, kind: Kind, entry: DataSet, settings: Labels) -> LabelTable:
+    if not path.is_dir():
+        return read_labels(path, settings, entry.test_from)
+    if table := _published_table(sorted(path.rglob("*.csv*")), entry, settings):
+        return table
+    raise SiaugError(f"{path} is a folder without the tables of a public data set. Name the table itself.")
+
+
+def _among_the_images(entry: DataSet, files: pd.DataFrame, images: pd.Series, settings: Labels) -> LabelTable:
+    locations = files.location[files.path.str.endswith((".csv", ".csv.gz"))]
+    candidates = [Path(os.fsdecode(location)) for location in locations]
+    if found := _published_table(candidates, entry, settings) or class_folders(images, settings):
+        return found
+    if entry.role != "pretrain" and not (entry.reports or entry.weak_labels):
+        raise SiaugError(
+            f"There are no labels for {entry.images}: it holds no table of a public data set, and its "
+            "folders are not named after labels. Give a table as `labels` or `reports`, or, if the folders "
+            "are classes, list them in labels.findings. A set without labels can have the role 'pretrain'."
+        )
+    return LabelTable(tidy(pd.DataFrame({"key": images})), "file", "no labels")
+
+
+def _published_table(candidates: list[Path], entry: DataSet, settings: Labels) -> LabelTable | None:
     for name in dict.fromkeys(name for layout in layouts.LAYOUTS for name in layout.tables.split()):
-        for path in (path for path in candidates if path.name == name):
+        for path in (path for path in candidates if path.name == name and path.is_file()):
             if (opened := open_table(path)) and name in opened[1].tables.split():
                 return read_opened(path, *opened, settings, entry.test_from)
     return None
 
 
-def _attach_paths(table: LabelTable, files: pd.Series, entry: DataSet) -> None:
-    rows = table.rows
-    if table.keyed_by == "folder":
-        matches = match_ids(rows.key, files.str.extract(r"([^/]*)/[^/]*$")[0].fillna(""))
-    else:
-        matches = match_files(rows.key, files, entry.images.expanduser().absolute().as_posix())
-    if (matches < 0).all():
-        raise no_match(entry, table, files.iloc[0])
-    matched = rows.iloc[matches[matches >= 0]].assign(path=files.to_numpy()[matches >= 0])
-    unmatched = rows.iloc[np.setdiff1d(np.arange(len(rows)), matches)].assign(path="")
-    table.rows = pd.concat([matched, unmatched], ignore_index=True).astype({"path": str})
-
-
-def _check_headers(table: LabelTable, files: pd.DataFrame, entry: DataSet) -> None:
+def _check_headers(table: LabelTable, files: pd.DataFrame, settings: Labels) -> None:
     """Look for one match. In a large set with few labels there may be none in reach; then split decides."""
-    keys, example = set(table.rows.key.str.upper()), ""
+    kinds = table.rows.keyed_by.unique().tolist()
+    if not kinds or set(kinds) & set(BY_PATH):
+        return
+    keys, headers = set(table.rows.key.str.upper()), []
     for location in files.location.sample(min(len(files), HEADERS_TO_TRY), random_state=0):
         with suppress(NotAnImage, UnreadableImage, OSError):
-            found = getattr(read_header(Path(os.fsdecode(location))), table.keyed_by)
-            if found.upper() in keys:
+            headers.append(asdict(read_header(Path(os.fsdecode(location)))))
+            if any(headers[-1][kind].upper() in keys for kind in kinds):
                 return
-            example = example or found
     # Had a fiftieth of the files a row, all these tries would miss once in 600 million runs.
     if len(files) <= HEADERS_TO_TRY or len(files) / 50 <= len(keys) <= len(files):
-        raise no_match(entry, table, example)
+        check_unmatched(table, table.rows, pd.DataFrame(headers, columns=kinds), settings)
 
 
-def no_match(entry: DataSet, table: LabelTable, example: str) -> SiaugError:
-    theirs = f"such as '{example}'" if example else "none"
-    return SiaugError(
-        f"No row of {entry.labels or 'the label table'} matches an image in {entry.images}. The table has "
-        f"{table.keyed_by} values such as '{table.rows.key.iloc[0]}'; the images have {theirs}."
-    )
-
-
-def _refuse_shared_images(sets: dict[str, DataSet], tables: dict[str, LabelTable]) -> None:
+def _refuse_shared_images(sets: dict[str, DataSet], tables: dict[str, list[LabelTable]]) -> None:
     nih, rsna = (
-        [name for name in sets if tables[name].layout == one.name] for one in (layouts.NIH, layouts.RSNA)
+        [name for name in sets if any(table.layout == layout.name for table in tables[name])]
+        for layout in (layouts.NIH, layouts.RSNA)
     )
     if nih and rsna and len({sets[name].role for name in nih + rsna}) > 1:
         raise SiaugError(

@@ -25,7 +25,10 @@ def class_folders(files: pd.Series, settings: Labels) -> LabelTable | None:
     labels = {LABEL + name: (found == name).where(found.notna()) for name in found.dropna().unique()}
     parts = folders.map({folder: _part(folder) for folder in distinct})
     return LabelTable(
-        tidy(pd.DataFrame({"key": files, "split": parts, **labels})), "file", "a folder per class"
+        tidy(pd.DataFrame({"key": files, "split": parts, **labels})),
+        "file",
+        "a folder per class",
+        source="the folders' names",
     )
 
 

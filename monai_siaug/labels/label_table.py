@@ -18,7 +18,7 @@ from monai_siaug.labels.sheet import plain, read_sheet
 from monai_siaug.labels.spelling import Speller
 from monai_siaug.params.labels import Labels
 
-DETAILS = ["patient", "split", "view", "sex", "age"]
+DETAILS = ["patient", "split", "view", "sex", "age", "date"]
 MAX_LABELS = 200
 
 
@@ -29,13 +29,16 @@ class LabelTable:
     layout: str
     has_patients: bool = True
     notes: list[str] = field(default_factory=list)
+    source: str = "the label table"
+    covers_more: bool = False
 
 
-def tidy(rows: pd.DataFrame) -> pd.DataFrame:
+def tidy(rows: pd.DataFrame, keyed_by: str = "file") -> pd.DataFrame:
     """Give rows the columns of a LabelTable, in order."""
     labels = sorted(label_columns(rows), key=str.casefold)
-    rows = rows.reindex(columns=["key", "row", *DETAILS, *labels]).reset_index(drop=True)
-    text = ["key", "patient", "split", "view", "sex"]
+    rows = rows.reindex(columns=["key", "keyed_by", "row", *DETAILS, *labels]).reset_index(drop=True)
+    rows["keyed_by"] = rows.keyed_by.astype(object).fillna(keyed_by)
+    text = ["key", "keyed_by", "patient", "split", "view", "sex", "date"]
     rows[text] = rows[text].astype(object).fillna("").astype(str)
     return rows.fillna({"row": 0}).astype({"row": "int64"} | dict.fromkeys(["age", *labels], "float32"))
 
@@ -64,6 +67,7 @@ def read_opened(
         table = _Reader(sheet, layout, settings).table(path.parent, test_from)
     except BadCell as error:
         raise SiaugError(f"{path}, {error}") from None
+    table.source, table.covers_more = str(path), bool(layout.tables)
     if (table.rows.split == "train").any():
         for sibling in (path.with_name(name) for name in layout.held_out_tables.split()):
             if sibling != path and sibling.is_file():
@@ -97,7 +101,7 @@ class _Reader:
         keyed_by = "folder" if "folder" in rows else keyed_by
         if keyed_by not in ("file", "sop_instance_uid"):
             rows["view"] = ""  # a study's row does not say which of its images is the lateral
-        rows = _without_repeats(tidy(rows.rename(columns={keyed_by: "key"})))
+        rows = _without_repeats(tidy(rows.rename(columns={keyed_by: "key"}), keyed_by))
         return LabelTable(rows, keyed_by, self.layout.name, self.layout.has_patients, self.notes)
 
     def _take(self, names: str) -> pd.Series:
@@ -117,6 +121,7 @@ class _Reader:
     def _details(self, test_from: date | None) -> dict[str, pd.Series]:
         cells = {role: self._take(names) for role, names in columns.DETAILS.items()}
         split = each(cells["split"], columns.part, "train, validation or test")
+        days = each(cells["date"], lambda cell: columns.day(cell) or "")
         if test_from:
             if cells["date"].name is None:
                 raise BadCell("header: test_from needs a column called date or StudyDate.")
@@ -125,6 +130,7 @@ class _Reader:
         return {
             "patient": _whole_ids(cells["patient"]),
             "split": split,
+            "date": days,
             "view": cells["view"].str.upper(),
             "sex": each(cells["sex"], columns.sex),
             "age": each(cells["age"], columns.age),

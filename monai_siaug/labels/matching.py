@@ -15,6 +15,11 @@ def standard_name(name: str) -> str:
     return re.sub(r"^(\.*/)+", "", unicodedata.normalize("NFC", name).replace("\\", "/")).casefold()
 
 
+def stem(name: str) -> str:
+    """A file's name without its folders and extension."""
+    return _SUFFIX.sub("", standard_name(name).rpartition("/")[2])
+
+
 def _tails(name: str) -> list[str]:
     """a/b/c, b/c, c"""
     return [name, *(name[slash.end() :] for slash in re.finditer("/", name))]

@@ -1,12 +1,12 @@
 """One set's files joined to their labels and patients, with the reason for each that is left out."""
 
-import numpy as np
 import pandas as pd
 
+from monai_siaug.labels.attach import attach
 from monai_siaug.labels.label_table import LabelTable
 from monai_siaug.labels.layouts import PLAIN
-from monai_siaug.labels.matching import match_ids
 from monai_siaug.labels.names import label_columns
+from monai_siaug.params.labels import Labels
 from monai_siaug.splits.patients import identify
 from monai_siaug.xray.selection import view_skip_reason
 
@@ -19,17 +19,14 @@ def leave_out(images: pd.DataFrame, which: pd.Series, reason: str | pd.Series) -
     images["excluded"] = images.excluded.mask(which & (images.excluded == ""), reason)
 
 
-def join_labels(files: pd.DataFrame, table: LabelTable) -> tuple[pd.DataFrame, pd.DataFrame]:
+def join_labels(
+    files: pd.DataFrame, tables: list[LabelTable], settings: Labels
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A row for each file (from `ingest.outcomes`), and the label rows that name none of them."""
-    files, rows = files.reset_index(drop=True), table.rows
-    if "path" in rows:
-        present = np.flatnonzero(rows.path != "")
-        matches = np.append(present, -1)[pd.Index(rows.path.iloc[present]).get_indexer(files.path)]
-    else:
-        matches = match_ids(rows.key, files[table.keyed_by])
-    told = rows.reindex(matches).reset_index(drop=True)
+    files, table = files.reset_index(drop=True), tables[0]
+    told, orphans = attach(files, tables, settings)
     text = told[["key", "patient", "split", "view", "sex"]].fillna("")
-    labels = told[label_columns(told)]
+    labels = told[label_columns(table.rows)]
     images = pd.concat([files, text[["key", "patient", "split"]], labels], axis=1).assign(
         view=text.view.where(text.view != "", files.view),
         sex=text.sex.where(text.sex != "", files.sex),
@@ -44,7 +41,7 @@ def join_labels(files: pd.DataFrame, table: LabelTable) -> tuple[pd.DataFrame, p
         _drop_ambiguous(images)
     _drop_stock_pictures(images)
     images = identify(images, table.has_patients)
-    return images, rows.iloc[np.setdiff1d(np.arange(len(rows)), matches)]
+    return images, orphans
 
 
 def keep_one_copy(images: pd.DataFrame, preferred: pd.Series) -> None:

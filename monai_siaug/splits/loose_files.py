@@ -7,7 +7,7 @@ from pathlib import Path
 from monai_siaug import paths
 from monai_siaug.errors import SiaugError
 from monai_siaug.ingest.listing import list_files
-from monai_siaug.ingest.scan import labels_for
+from monai_siaug.ingest.scan import tables_for
 from monai_siaug.ingest.stage import ingest_files, outcomes
 from monai_siaug.ingest.store import Store
 from monai_siaug.params.data import DataSet
@@ -23,13 +23,13 @@ def cohort_from_files(
     """Every labelled image of a folder, decoded into `scratch`, and how many files were left out and why."""
     entry = DataSet(role="external", images=images, labels=labels)
     files = list_files(entry.images)
-    table = labels_for(entry, files, label_settings)
+    [table] = tables_for(entry, files, label_settings)
     for note in table.notes:
         print(note, file=sys.stderr)
     # An archive may hold far more than was labelled, and only a header can match a row that names no file.
     wanted = files[files.path.isin(table.rows.path)] if "path" in table.rows else files
     index, _ = ingest_files(wanted, scratch / paths.STORE.name, size)
-    rows, orphans = join_labels(outcomes(wanted, index), table)
+    rows, orphans = join_labels(outcomes(wanted, index), [table], label_settings)
     keep_one_copy(rows, preferred=rows.labelled)
     leave_out(rows, ~rows.labelled, "no label")
     left_out = Counter(exclusions(rows, orphans)) + Counter({"no label": len(files) - len(wanted)})

@@ -6,7 +6,7 @@ import pandas as pd
 
 from monai_siaug import paths
 from monai_siaug.errors import SiaugError
-from monai_siaug.ingest.scan import learnt_labels, no_match, scanned_labels
+from monai_siaug.ingest.scan import labels_to_learn, scanned_tables
 from monai_siaug.ingest.stage import outcomes
 from monai_siaug.ingest.store import INDEX, Store
 from monai_siaug.labels.names import LABEL, label_columns, label_names
@@ -60,20 +60,18 @@ def split(params: Params) -> None:
 
 def _joined_sets(params: Params) -> tuple[dict[str, pd.DataFrame], dict[str, pd.DataFrame]]:
     files = outcomes(read_parquet(paths.LISTING)[0], read_parquet(paths.STORE / INDEX)[0])
-    learnt = learnt_labels(scanned_labels(params.data.named("train")[0]), params.labels)
+    learnt = labels_to_learn(params.data.named("train")[0], params.labels)
     spell = Speller(params.labels.model_copy(update={"rename": {}}), learnt)
     sets, orphans = {}, {}
     for name, entry in sorted(params.data.sets.items()):
-        table, own = scanned_labels(name), files[files["set"] == name]
+        [table], own = scanned_tables(name), files[files["set"] == name]
         if own.empty:
             raise SiaugError(f"The set '{name}' has not been scanned yet. Run `dvc repro`.")
         table.rows = table.rows.rename(columns={LABEL + n: LABEL + spell(n) for n in label_names(table.rows)})
         if entry.role == "train":
             details = table.rows.columns.drop(label_columns(table.rows))
             table.rows = table.rows[[*details, *(LABEL + label for label in learnt)]]
-        images, orphans[name] = join_labels(own, table)
-        if len(orphans[name]) == len(table.rows):
-            raise no_match(entry, table, images[table.keyed_by].max())
+        images, orphans[name] = join_labels(own, [table], params.labels)
         assign_parts(images, params.split, draw=entry.role != "pretrain")
         if entry.balanced:
             balance(images, name, params.split.seed)
