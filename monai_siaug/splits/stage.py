@@ -17,6 +17,7 @@ from monai_siaug.splits.contact_sheet import draw_contact_sheet
 from monai_siaug.splits.joining import exclusions, join_labels
 from monai_siaug.splits.partition import PARTS, assign_parts, balance, choose_pool, shares_patient, withdraw
 from monai_siaug.splits.sampling import in_fraction
+from monai_siaug.splits.secret import Secret
 from monai_siaug.splits.split_file import DESCRIPTION, write_split
 from monai_siaug.storage.atomic import replacing
 from monai_siaug.storage.locking import sole_writer
@@ -28,6 +29,7 @@ CONTACT_SHEET = paths.DATA / "contact-sheet.png"
 
 def split(params: Params) -> None:
     with sole_writer(paths.SPLITS):
+        Secret.of_workspace()
         sets, orphans = _joined_sets(params)
         [training], extra, external = (
             sorted(params.data.named(role)) for role in ("train", "pretrain", "external")
@@ -41,7 +43,7 @@ def split(params: Params) -> None:
         manifest.write_manifest(sets, orphans, MANIFEST)
         for name in [training, *external]:
             _check_parts(name, sets[name], orphans[name], every_part=name == training)
-        pool = pd.concat([each.loc[each.pool, DESCRIPTION] for each in sets.values()])
+        pool = pd.concat([each.loc[each.pool, DESCRIPTION[:6]] for each in sets.values()])
         _write_splits(pool, images, {name: sets[name] for name in external})
         draw_contact_sheet(sets, Store(paths.STORE), CONTACT_SHEET)
 
