@@ -14,7 +14,7 @@ from tqdm import tqdm
 from monai_siaug import paths, xray
 from monai_siaug.errors import SiaugError
 from monai_siaug.ingest.listing import is_document
-from monai_siaug.ingest.store import FILE_KEY, HEADER_TEXT, StoreWriter
+from monai_siaug.ingest.store import FILE_KEY, HEADER_TEXT, INDEX, StoreWriter
 from monai_siaug.params import Params
 from monai_siaug.storage.locking import sole_writer
 from monai_siaug.storage.parquet import read_parquet
@@ -33,8 +33,6 @@ def ingest(params: Params) -> None:
     listing, _ = read_parquet(paths.LISTING)
     index, decoded = ingest_files(listing, paths.STORE, params.data.size)
     print(f"Decoded {decoded:,} new or changed files.")
-    if gone := len(set(index.location) - set(listing.location)):
-        print(f"{gone:,} files of earlier runs are gone. Their pictures stay in {paths.STORE}, unused.")
     for name, entry in params.data.sets.items():
         files = outcomes(listing[listing["set"] == name], index)
         print(
@@ -55,12 +53,33 @@ def ingest_files(
     """Bring the store up to date with a listing. Returns its index and how many files that took."""
     with sole_writer(folder):
         store = StoreWriter(folder, size, pipeline)
+        if store.damaged_files:
+            print(f"The pictures of {store.damaged_files:,} files were damaged, and are decoded again.")
         wanted = files.loc[~is_document(files.path), FILE_KEY].drop_duplicates()
         known = wanted.merge(store.index, how="left")
         todo = known[(known.rules != RULES) | (known.outcome == "failed")].fillna({"digest": ""})
         if len(todo):
             _decode_into(store, todo, size)
+        if gone := len(set(store.index.location) - set(wanted.location)):
+            print(
+                f"{gone:,} files of earlier runs are gone. Their pictures and ids are erased from the store."
+            )
+        # Erasing comes last, so that a file that was only moved or touched keeps its slot.
+        listed = store.index[FILE_KEY].merge(wanted, how="left", indicator=True)["_merge"] == "both"
+        store.keep_only(listed.to_numpy())
         return store.index, len(todo)
+
+
+def retry_after(listing: pd.DataFrame) -> int:
+    """When ingest last failed on a listed file for a passing cause, or 0. It makes DVC run ingest again."""
+    file = paths.STORE / INDEX
+    if not file.exists():
+        return 0
+    index, _ = read_parquet(file, [*FILE_KEY, "outcome"])
+    failed = index[
+        (index.outcome == "failed") & (index.bytes > 0)
+    ]  # a mended link changes the listing anyway
+    return file.stat().st_mtime_ns if len(failed) and len(failed.merge(listing)) else 0
 
 
 def outcomes(files: pd.DataFrame, index: pd.DataFrame) -> pd.DataFrame:

@@ -34,6 +34,7 @@ class Header:
     age: float | None = None  # years
     study_date: str = ""  # 2024-01-31
     model_name: str = ""
+    sop_class_uid: str = ""
     station_name: str = ""
     upright: bool = True  # False if Patient Orientation says that the pixels are stored turned or mirrored
 
@@ -57,6 +58,7 @@ def header_of(dataset: Dataset) -> Header:
         body_part=tags.code(dataset, "BodyPartExamined") or _meaning(dataset, "AnatomicRegionSequence"),
         age=_age(dataset, seen),
         study_date=seen.isoformat() if seen else "",
+        sop_class_uid=tags.text(dataset, "SOPClassUID"),
         model_name=tags.text(dataset, "ManufacturerModelName"),
         station_name=tags.text(dataset, "StationName"),
         upright=orientation_of(dataset) == UPRIGHT,

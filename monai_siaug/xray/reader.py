@@ -42,13 +42,13 @@ def read_xray(path: str | os.PathLike[str]) -> Xray:
 
 def load_xray(path: str | os.PathLike[str], pipeline: int = PIXEL_PIPELINE) -> Xray:
     """The stored values, before any step of the grey pipeline."""
-    with _opened(Path(path)) as (stream, kind):
+    with opened(Path(path)) as (stream, kind):
         return load_dicom(open_dicom(stream), pipeline) if kind == "DICOM" else load_png_or_jpeg(stream, kind)
 
 
 def read_header(path: str | os.PathLike[str]) -> Header:
     """Decodes no pixels. A PNG or JPEG file has an empty header."""
-    with _opened(Path(path)) as (stream, kind):
+    with opened(Path(path)) as (stream, kind):
         return header_of(open_dicom(stream).dataset) if kind == "DICOM" else Header()
 
 
@@ -58,7 +58,8 @@ def _displayed(xray: Xray) -> Xray:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[BinaryIO, str]]:
+def opened(path: Path) -> Iterator[tuple[BinaryIO, str]]:
+    """An image's bytes and format. While it is open, a parser's failure becomes UnreadableImage."""
     kind = "ZIP"
     try:
         with _stream(path) as stream, _quietly():

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from pydicom import uid
 
@@ -28,6 +30,10 @@ def test_fields(tmp_path):
         "PatientAge": "061Y",
     }
     expected = Header("1.2.3", "1.3", "1.2", "0042", "007é", "F", "PA", "Acme", "DX", "CHEST", 61)
+    tags |= {"StudyDate": "20240131", "ManufacturerModelName": "Ray 5", "StationName": "ROOM2"}
+    expected = replace(expected, study_date="2024-01-31", model_name="Ray 5", station_name="ROOM2")
+    expected = replace(expected, sop_class_uid=uid.ComputedRadiographyImageStorage)
+    assert expected.scanner == "Acme Ray 5 ROOM2"
     assert header(tmp_path, **tags) == expected == read_xray(tmp_path / "image.dcm").header
 
 
