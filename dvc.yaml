@@ -1,6 +1,9 @@
 # No stage depends on the raw folders or on the installed code directly: `scan` always runs, and lists
 # the first in data/listing.parquet and the second in data/code. The split files name each picture by
 # its digest, so training depends on them and not on the whole store.
+vars:
+  - workspace_format: 2  # `siaug upgrade` raises it
+
 stages:
   scan:
     cmd: siaug scan
@@ -9,6 +12,7 @@ stages:
       - data/listing.parquet: {cache: false}
       - data/labels: {cache: false}
       - data/code: {cache: false}
+      - data/encoders.json: {cache: false, persist: true}
 
   ingest:
     cmd: siaug ingest
@@ -27,65 +31,34 @@ stages:
       - data/contact-sheet.png: {push: false}
       - reports/cohort.json: {cache: false}
 
+  # These two stages keep each finished run in models/.checkpoints, and repeat only those that changed.
   pretrain:
-    foreach: ${pretrain.methods}
-    do:
-      cmd: siaug pretrain ${item}
-      deps: [data/splits/pool.parquet, bundles/pretrain/configs, data/code/pretrain]
-      params:
-        - seed
-        - model
-        - pretrain.start
-        - pretrain.epochs
-        - pretrain.batch_size
-        - pretrain.optimiser
-        - pretrain.learning_rate
-        - pretrain.views
-        - runtime.precision
-        - runtime.deterministic
-      outs: ["models/encoders/${item}"]
+    cmd: siaug pretrain
+    deps: [data/splits/pool.parquet, data/encoders.json, data/code/pretrain]
+    params:
+      - seed
+      - model.encoder
+      - pretrain.methods
+      - pretrain.start
+      - pretrain.epochs
+      - pretrain.batch_size
+      - pretrain.optimiser
+      - pretrain.learning_rate
+      - pretrain.views
+      - runtime.precision
+      - runtime.deterministic
+    outs: [models/encoders]
 
-  probe:
-    foreach: ${pretrain.methods}
-    do:
-      cmd: siaug probe ${item}
-      deps:
-        - models/encoders/${item}/encoder.pt
-        - data/splits/train.parquet
-        - data/splits/validation.parquet
-        - bundles/probe/configs
-        - data/code/probe
-      params: [seed, probe, runtime.precision]
-      outs: ["models/candidates/probe-${item}"]
-
-  finetune:
-    foreach: ${pretrain.methods}
-    do:
-      cmd: siaug finetune ${item}
-      deps:
-        - models/candidates/probe-${item}/model.pt
-        - data/splits/train.parquet
-        - data/splits/validation.parquet
-        - bundles/finetune/configs
-        - data/code/finetune
-      params: &supervised
-        - seed
-        - model
-        - finetune.recipe
-        - finetune.epochs
-        - finetune.batch_size
-        - finetune.learning_rate
-        - runtime.precision
-        - runtime.deterministic
-      outs: ["models/candidates/finetune-${item}"]
-
-  baseline:
-    foreach: ${finetune.baselines}
-    do:
-      cmd: siaug baseline ${item}
-      deps: [data/splits/train.parquet, data/splits/validation.parquet, bundles/finetune/configs, data/code/finetune]
-      params: *supervised
-      outs: ["models/candidates/baseline-${item}"]
+  train:
+    cmd: siaug train
+    deps:
+      - models/encoders
+      - data/splits/train.parquet
+      - data/splits/validation.parquet
+      - data/encoders.json
+      - data/code/train
+    params: [seed, model.encoder, probe, finetune, runtime.precision, runtime.deterministic]
+    outs: [models/candidates]
 
   distil:
     cmd: siaug distil
@@ -94,13 +67,10 @@ stages:
       - data/splits/pool.parquet
       - data/splits/train.parquet
       - data/splits/validation.parquet
-      - bundles/finetune/configs
       - data/code/finetune
     params:
       - seed
       - distil
-      - pretrain.methods
-      - finetune.baselines
       - finetune.batch_size
       - runtime.precision
       - runtime.deterministic
@@ -109,7 +79,7 @@ stages:
   evaluate:
     cmd: siaug evaluate
     deps: [models/candidates, models/distilled, data/splits, data/code/evaluate]
-    params: [pretrain.methods, finetune.baselines, distil]
+    params: [model.ensemble, distil]
     outs: [data/predictions]
     metrics:
       - reports/candidates.json: {cache: false}

@@ -26,12 +26,13 @@ split:
   label_fraction: 1.0
 
 model:
-  encoder: resnet18  # or resnet50
+  encoder: resnet18  # resnet50, timm:NAME, hf:OWNER/NAME, a folder, an encoder.pt, or a list of those
   imagenet_weights: null  # a safetensors file, instead of the download
+  ensemble: false  # whether the best candidates may ship together
 
 pretrain:
-  methods: [simsiam]  # simsiam, simclr, moco, dino, dino_local
-  start: random  # or imagenet
+  methods: [simsiam]  # simsiam, simclr, moco, dino, dino_local; [] for no pretraining
+  start: random  # or imagenet, which means the encoder's published weights
   epochs: 4
   batch_size: 64  # over all GPUs
   optimiser: adamw  # or published, the method's own
@@ -47,6 +48,7 @@ pretrain:
 probe:
   recipe: l2  # or paper
   epochs: 90  # for the paper's recipe
+  frozen: false  # a candidate from each encoder's published weights, with no training
 
 finetune:
   recipe: adamw  # or paper

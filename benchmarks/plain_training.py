@@ -14,8 +14,7 @@ from PIL import Image, ImageEnhance
 from torch import nn
 from torch.nn import functional as F
 
-from monai_siaug.encoders.encoder import ARCHITECTURES
-
+ARCHITECTURES = {"resnet18": ("basic", [2, 2, 2, 2]), "resnet50": ("bottleneck", [3, 4, 6, 3])}
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 

@@ -23,7 +23,7 @@ from PIL import Image
 from benchmarks.plain_reader import read_plain
 from benchmarks.radiographs import COMPRESSIONS, write_radiographs
 from monai_siaug import paths
-from monai_siaug.classifiers.weights import load_classifier
+from monai_siaug.classifiers.files import load_classifier
 from monai_siaug.workers import usable_cores
 
 COMMAND = Path(sys.executable).with_name("siaug-score")

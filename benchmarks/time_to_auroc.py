@@ -11,8 +11,7 @@ import numpy as np
 import torch
 
 from benchmarks import plain_training as plain
-from monai_siaug.classifiers.weights import save_encoder
-from monai_siaug.encoders.encoder import Encoder
+from monai_siaug.encoders.loading import save_encoder
 from monai_siaug.splits.cohort import load_cohort
 from monai_siaug.training import jobs
 from monai_siaug.training.initial_weights import start_encoder
@@ -23,7 +22,7 @@ WARM_UP = 2
 
 def untrained_encoder(params):
     torch.manual_seed(params.seed)
-    return start_encoder(Encoder(params.model.encoder, zero_init=True), "random", load_cohort("pool"), None)
+    return start_encoder(params.model, "random", load_cohort("pool"), zero_init=True)
 
 
 def untrained(params, folder):
@@ -39,7 +38,10 @@ def usual(params, folder):
     def normalise(images):
         return (images - encoder.mean) / encoder.deviation
 
-    speed = plain.pretrain(encoder.resnet, pool, batch_size, True, WARM_UP, steps - WARM_UP, normalise)
+    resnet = plain.resnet(params.model.first.name).to(plain.DEVICE)
+    resnet.load_state_dict(encoder.network.state_dict())
+    speed = plain.pretrain(resnet, pool, batch_size, True, WARM_UP, steps - WARM_UP, normalise)
+    encoder.network.load_state_dict(resnet.state_dict())
     save_encoder(encoder, folder / "encoder.pt")
     return steps * batch_size / speed
 

@@ -12,7 +12,7 @@ import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
-from typing import get_args
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -22,12 +22,15 @@ from benchmarks import plain_training as plain
 from benchmarks.plain_training import DEVICE, now
 from benchmarks.time_to_auroc import time_to_auroc
 from benchmarks.workspace import init_with_nih, siaug
+from monai_siaug.augment.kinds import AUGMENTATIONS
 from monai_siaug.augment.views import augment
-from monai_siaug.params import Method, load_params
-from monai_siaug.params.training import Augmentation, Views
+from monai_siaug.methods import METHODS
+from monai_siaug.params import load_params
+from monai_siaug.params.training import Views
 from monai_siaug.splits.cohort import load_cohort
-from monai_siaug.training import jobs
-from monai_siaug.training.hardware import Hardware
+from monai_siaug.training import jobs, probe
+from monai_siaug.training.hardware import prepare_process
+from monai_siaug.training.inference import extract_features
 
 ON_GPU = DEVICE.type == "cuda"
 WARM_UP, STEPS = (8, 40) if ON_GPU else (2, 9)
@@ -76,7 +79,7 @@ def bundle_speed(bundle, params, steps=STEPS, profiler=None, **overrides):
 def pretraining(params):
     pool = load_cohort("pool")
     pool = pool.take(np.arange(min(len(pool), 4096)))
-    name = params.model.encoder
+    name = params.model.first.name
     a = row(
         "A: the paper's way", plain.pretrain(plain.resnet(name), pool, PRETRAIN_BATCH, False, 4, STEPS // 2)
     )
@@ -98,14 +101,14 @@ def methods(params):
     params = params.changed(runtime={"compile": False})
     speeds = {
         method: row(f"{method}, not compiled", bundle_speed("pretrain", params, STEPS // 3, method=method))
-        for method in get_args(Method)
+        for method in METHODS.names
     }
     params = params.changed(pretrain={"views": {"augmentations": ["randaugment"]}})
     row("simsiam with randaugment", bundle_speed("pretrain", params, STEPS // 3), t_theta=speeds["simsiam"])
 
 
 def finetuning(params):
-    name, labelled = params.model.encoder, load_cohort("train")
+    name, labelled = params.model.first.name, load_cohort("train")
     usual = row(
         "fine-tuning, plain float32", plain.finetune(name, labelled, FINETUNE_BATCH, WARM_UP, STEPS * 2)
     )
@@ -119,24 +122,25 @@ def finetuning(params):
 def probing(params):
     """The workspace's labelled images, repeated up to PROBED."""
     labelled = load_cohort("train")
-    Hardware(params.runtime)  # the yardstick gets our memory settings too
+    prepare_process(params.runtime)  # the yardstick gets our memory settings too
     one_pass = row(
-        "bare bf16 forward pass", plain.forward(params.model.encoder, labelled.size, PRETRAIN_BATCH, STEPS)
+        "bare bf16 forward pass", plain.forward(params.model.first.name, labelled.size, PRETRAIN_BATCH, STEPS)
     )
     with tempfile.TemporaryDirectory() as folder:
         began = now()
         job = jobs.workflow("probe", params, start="random", output_dir=Path(folder, "probe"))
         job.trainer.dataset = labelled.take(np.arange(PROBED) % len(labelled))
-        job.run()
+        with patch.object(probe, "cached_features", lambda *given: extract_features(*given[:3])):
+            job.run()  # the cache would spare it the repeated images
         seconds = now() - began
     passes = seconds * one_pass / PROBED
     print(f"probe bundle on {PROBED:,} images: {seconds:.1f} s, {passes:.2f} forward passes")
 
 
 def augmenting(params):
-    Hardware(params.runtime)  # for the settings that training runs under
+    prepare_process(params.runtime)  # for the settings that training runs under
     images = torch.rand(PRETRAIN_BATCH, 1, params.data.size, params.data.size, device=DEVICE)
-    for name in get_args(Augmentation):
+    for name in AUGMENTATIONS.names:
         for repeats in (2, 10):  # the first round warms up
             began = now()
             for _ in range(repeats):
@@ -156,7 +160,7 @@ def run_here(part):
         finetune={"epochs": 100, "batch_size": FINETUNE_BATCH},
     )
     machine = torch.cuda.get_device_name() if ON_GPU else f"{torch.get_num_threads()} CPU threads"
-    print(f"== {part}: {machine}, {params.model.encoder}, {params.data.size} px", flush=True)
+    print(f"== {part}: {machine}, {params.model.first.name}, {params.data.size} px", flush=True)
     PARTS[part](params)
 
 

@@ -8,9 +8,7 @@ stages:
       cmd: siaug study ${item}
       deps:
         - data/splits
-        - bundles/pretrain/configs
-        - bundles/probe/configs
-        - bundles/finetune/configs
+        - data/encoders.json
         - data/code/study
       params: [seed, model, pretrain, probe, finetune, studies, evaluate, runtime.precision, runtime.deterministic]
       outs:

@@ -112,8 +112,8 @@ def test_a_change_makes_due_only_what_it_affects(workspace, tmp_path):
     assert stages_due(copy) == set()
     change_params(copy, split={"label_fraction": 0.5})
     shell("dvc repro split", copy)
-    assert {"probe@simsiam", "finetune@simsiam"} <= stages_due(copy)
-    assert "pretrain@simsiam" not in stages_due(copy)
+    assert "train" in stages_due(copy)
+    assert "pretrain" not in stages_due(copy)
 
 
 def test_killed_runs_end_with_the_weights_of_an_unbroken_one(workspace, tmp_path):

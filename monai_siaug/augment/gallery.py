@@ -1,14 +1,14 @@
 """A picture of what each augmentation does."""
 
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 import torch
 from PIL import Image, ImageDraw
 
+from monai_siaug.augment.kinds import AUGMENTATIONS
 from monai_siaug.augment.views import augment
-from monai_siaug.params.training import Augmentation, Views
+from monai_siaug.params.training import Views
 from monai_siaug.storage.atomic import replacing
 
 CAPTION = 18
@@ -19,7 +19,7 @@ def draw_gallery(pictures: np.ndarray, views: Views, file: Path) -> None:
     """A row for each uint8 picture, and a column for each augmentation and for the configured view."""
     chains = {
         "original": [],
-        **{name: [name] for name in get_args(Augmentation)},
+        **{name: [name] for name in AUGMENTATIONS.names},
         "your view": views.augmentations,
     }
     side = max(pictures.shape[-1], SMALLEST_TILE)

@@ -12,7 +12,13 @@ EXAMPLES = """examples:
   siaug init trial
   siaug init my-site --images /archive/chest --labels labels.xlsx
   siaug init my-site --images chest --labels labels.csv --external other-site other-site.csv
+  siaug init my-site --images chest --reports reports.csv --encoder hf:facebook/dinov2-small
   siaug init paper --preset paper --images mimic-cxr-jpg --external chexpert --external vindr-cxr"""
+TABLES = {
+    "labels": "a CSV or Excel table of a radiologist's labels",
+    "reports": "a table of report text, for training only",
+    "weak_labels": "another labeller's table, for training only",
+}
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
@@ -27,7 +33,9 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser.add_argument(
         "--images", type=Path, metavar="PATH", help="the X-rays, labelled or not; read in place"
     )
-    parser.add_argument("--labels", type=Path, metavar="FILE", help="a CSV or Excel table of labels")
+    for option, meaning in TABLES.items():
+        flag, summary = "--" + option.replace("_", "-"), f"{meaning}; may be repeated"
+        parser.add_argument(flag, type=Path, action="append", default=[], metavar="FILE", help=summary)
     parser.add_argument(
         "--external",
         type=Path,
@@ -42,20 +50,28 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         choices=["demo", "cpu", "gpu", "paper"],
         help="starting values for params.yaml (default: gpu or cpu, as found; demo without --images)",
     )
+    parser.add_argument(
+        "--encoder",
+        action="append",
+        default=[],
+        metavar="E",
+        help="resnet18, resnet50, timm:NAME, hf:OWNER/NAME, a folder or an encoder.pt; may be repeated",
+    )
+    parser.add_argument("--no-pretrain", action="store_true", help="skip self-supervised pretraining")
     parser.set_defaults(run=_run)
 
 
 def _run(args: argparse.Namespace) -> None:
-    from monai_siaug.workspace.create import create_workspace
+    from monai_siaug.workspace.create import Site, create_workspace
 
-    if not args.images and (args.labels or args.external):
-        raise SiaugError("--labels and --external need --images, the folder of X-rays to train on.")
+    tables = {option: getattr(args, option) for option in TABLES}
+    if not args.images and (any(tables.values()) or args.external):
+        raise SiaugError("Tables and --external need --images, the folder of X-rays to train on.")
     if any(len(site) > 2 for site in args.external):
         raise SiaugError("--external takes a folder and at most one table. Repeat it for each site.")
-    sources = (
-        [[args.images, args.labels], *([*site, None][:2] for site in args.external)] if args.images else []
-    )
-    preset = create_workspace(args.folder, [(images, labels) for images, labels in sources], args.preset)
+    sites = [Site(args.images, tables)] if args.images else []
+    sites += [Site(images, {"labels": labels}) for images, *labels in args.external]
+    preset = create_workspace(args.folder, sites, args.preset, args.encoder, not args.no_pretrain)
     steps = [f"cd {shlex.quote(str(args.folder))}", "dvc repro"]
     if not shutil.which("siaug"):  # DVC finds the stages' command on PATH
         steps.insert(0, f'export PATH={shlex.quote(sysconfig.get_path("scripts"))}:"$PATH"')

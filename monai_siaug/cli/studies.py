@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from monai_siaug import paths
+from monai_siaug.cli.stages import workspace_params
 from monai_siaug.errors import SiaugError
 
 GALLERY_ROWS = 4
@@ -32,9 +33,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 
 
 def _study(args: argparse.Namespace) -> None:
-    from monai_siaug.params import load_params
-
-    params = load_params()  # before the slow import of torch
+    params = workspace_params()  # before the slow import of torch
 
     from monai_siaug.studies.designs import DESIGNS
     from monai_siaug.studies.runner import run_studies

@@ -1,54 +1,121 @@
-"""The one-channel ResNet that every job shares, with its input normalisation."""
+"""The seam between this project and any image network. Nothing outside `encoders` names a layer."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import torch
-from monai.networks.nets import ResNet
 from torch import Tensor, nn
+from torch.nn import functional as F
 
-from monai_siaug.encoders.convolutions import Conv3x3, folded_stem
+from monai_siaug.errors import SiaugError
 
-ARCHITECTURES = {"resnet18": ("basic", [2, 2, 2, 2]), "resnet50": ("bottleneck", [3, 4, 6, 3])}
+
+@dataclass(frozen=True)
+class Blueprint:
+    """All that is needed to build an encoder again, offline and without its weights. It names no path."""
+
+    name: str
+    family: str  # a module of encoders/families
+    config: dict[str, Any] = field(default_factory=dict)  # the family's own description of the network
+    revision: str = ""  # of the published weights: a commit on the hub, or the hash of a local file
+    blocks: int | None = None  # a transformer's later blocks are dropped
+
+
+@dataclass(frozen=True)
+class EncoderInput:
+    """What the network expects. A grey picture is repeated for each channel of `mean` and `deviation`."""
+
+    size: int  # the side that its makers used
+    mean: tuple[float, ...]
+    deviation: tuple[float, ...]
+    patch: int = 1  # the side must be a multiple of this
+    fixed_size: bool = False
+
+    def side_for(self, side: int) -> int:
+        return self.size if self.fixed_size else max(1, round(side / self.patch)) * self.patch
+
+
+def resized(image: Tensor, side: int) -> Tensor:
+    if image.shape[-1] == side:
+        return image
+    if side > 0.75 * image.shape[-1]:
+        return F.interpolate(image, (side, side), mode="bicubic")
+    return F.interpolate(image, (side, side), mode="bilinear", antialias=True)
+
+
+def tapped(depths: int, transformer: bool) -> list[int]:
+    """Which of a network's blocks or stages give the feature maps, counted from 0."""
+    chosen = [depths // 2, 3 * depths // 4, depths] if transformer else [depths - 2, depths - 1, depths]
+    return sorted({max(depth, 1) - 1 for depth in chosen})
 
 
 class Encoder(nn.Module):
-    """Pictures from 0 to 1, [n, 1, rows, columns], to features [n, width]."""
+    """From grey pictures [n, 1, side, side], 0 black to 1 white, to an embedding [n, width].
+
+    The encoder does its own resizing and normalising. A family's subclass gives `read`.
+    """
 
     mean: Tensor
     deviation: Tensor
+    compiled_read: Callable | None = None
+    widths: list[int]  # the channels of each of `maps`
+    learns_normalisation = False  # from the training pictures, instead of keeping its makers'
+    quantisable = False  # it consists of the plain residual blocks that export can put in 8 bits
 
-    def __init__(self, name: str, zero_init: bool = False) -> None:
+    def __init__(self, network: nn.Module, blueprint: Blueprint, expects: EncoderInput) -> None:
         super().__init__()
-        block, depths = ARCHITECTURES[name]
-        self.name = name
-        self.resnet = ResNet(
-            block,
-            depths,
-            [64, 128, 256, 512],
-            spatial_dims=2,
-            n_input_channels=1,
-            conv1_t_stride=2,
-            feed_forward=False,
-            bias_downsample=False,
-        )
-        for layer in self.resnet.modules():
-            if isinstance(layer, nn.Conv2d) and layer.kernel_size == (3, 3):
-                layer.__class__ = Conv3x3  # MONAI's blocks take no other kind of convolution
-        self.width = self.resnet.in_planes
-        self.register_buffer("mean", torch.tensor(0.5))
-        self.register_buffer("deviation", torch.tensor(0.25))
-        last_norm = "bn2" if block == "basic" else "bn3"
-        for path, weight in self.resnet.named_parameters():
-            # Each block then starts as the identity, which steadies SimSiam but slows a short supervised run.
-            if zero_init and path.endswith(f"{last_norm}.weight"):
-                nn.init.zeros_(weight)
+        self.network: Any = network
+        self.blueprint, self.expects = blueprint, expects
+        self.seen: dict[str, Any] | None = {}  # whose pictures shaped these weights; None if not recorded
+        self.register_buffer("mean", torch.tensor(expects.mean).view(-1, 1, 1))
+        self.register_buffer("deviation", torch.tensor(expects.deviation).view(-1, 1, 1))
 
-    def stages(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        """The feature maps of the third and fourth stages."""
-        image = (image - self.mean) / self.deviation
-        net = self.resnet
-        foldable = image.is_cuda and image.shape[-1] % 2 == image.shape[-2] % 2 == 0
-        stem = folded_stem(image, net.conv1.weight) if foldable else net.conv1(image)
-        third = net.layer3(net.layer2(net.layer1(net.maxpool(net.act(net.bn1(stem))))))
-        return third, net.layer4(third)
+    def read(self, image: Tensor) -> list[Tensor]:
+        """The feature maps of a normalised image."""
+        raise NotImplementedError
+
+    def maps(self, image: Tensor) -> list[Tensor]:
+        """Feature maps [n, channels, rows, columns] at up to three depths, the deepest last."""
+        image = resized(image, self.expects.side_for(image.shape[-1]))
+        read = self.compiled_read if self.compiled_read and self.training else type(self).read
+        return read(self, (image - self.mean) / self.deviation)
 
     def forward(self, image: Tensor) -> Tensor:
-        return self.stages(image)[1].mean((2, 3), dtype=torch.float32)
+        return self.maps(image)[-1].mean((2, 3), dtype=torch.float32)
+
+    @property
+    def width(self) -> int:
+        return self.widths[-1]
+
+    def compile_maps(self) -> None:
+        self.compiled_read = torch.compile(type(self).read, dynamic=False)
+
+    def for_inference(self) -> Self:
+        """A copy that computes the same as this one does in evaluation mode, and perhaps faster."""
+        return copy.deepcopy(self).eval()
+
+    @property
+    def blocks(self) -> list[nn.Module]:
+        """A vision transformer's blocks. Other networks have none."""
+        return []
+
+    def depths(self) -> dict[nn.Parameter, int]:
+        """For each weight of a transformer, its block counted from 1, or 0 for the embeddings before them."""
+        numbers = {weight: n for n, block in enumerate(self.blocks, 1) for weight in block.parameters()}
+        depth, found = 0, {}
+        for weight in self.parameters():
+            depth = found[weight] = numbers.get(weight, depth)
+        return found
+
+    def freeze(self, blocks: int) -> Self:
+        """Stop a transformer's embeddings and first blocks from learning, which saves their gradients."""
+        if blocks and blocks >= len(self.blocks):
+            raise SiaugError(
+                f"frozen_blocks is {blocks}, but {self.blueprint.name} has {len(self.blocks)} "
+                "transformer blocks."
+            )
+        for weight, depth in self.depths().items() if blocks else ():
+            weight.requires_grad_(depth > blocks)
+        return self

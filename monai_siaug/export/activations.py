@@ -31,8 +31,14 @@ class Activations:
 
 def blocks(trunk: onnx.ModelProto) -> list[onnx.NodeProto]:
     """The nodes after the stem: convolutions, sums and ReLUs."""
-    kinds = [node.op_type for node in trunk.graph.node]
-    return trunk.graph.node[kinds.index("MaxPool") + 1 :]
+    stem = next(node for node in trunk.graph.node if node.op_type == "MaxPool")
+    tensors, found = {stem.output[0]}, []
+    for node in trunk.graph.node:
+        if node.op_type in ("Conv", "Add", "Relu") and node.input[0] in tensors:
+            tensors.add(node.output[0])
+            found.append(node)
+    last = max(place for place, node in enumerate(found) if node.op_type == "Relu")
+    return found[: last + 1]  # the head comes next
 
 
 def _patches(maps: np.ndarray, convolution: onnx.NodeProto, kernel: int) -> torch.Tensor:

@@ -1,4 +1,4 @@
-"""Joining a trunk, a calibrated head and the unfamiliarity into the one file that is deployed."""
+"""Joining a trunk, its calibration and the unfamiliarity into the one file that is deployed."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -14,16 +14,13 @@ from monai_siaug.deployed.model_file import ModelInfo
 from monai_siaug.export.unfamiliarity import Unfamiliarity
 
 _TAIL = """tail () => () {
-    pooled_fourth = GlobalAveragePool(fourth)
-    embedding = Flatten(pooled_fourth)
-    activation_maps = Conv(fourth, head_weight, head_bias)
+    scaled_evidence = Mul(evidence, calibration_slope)
+    activation_maps = Add(scaled_evidence, calibration_offset)
     pooled_maps = GlobalAveragePool(activation_maps)
     logits = Flatten(pooled_maps)
     probabilities = Sigmoid(logits)
 
-    pooled_third = GlobalAveragePool(third)
-    features = Flatten(pooled_third)
-    centred = Sub(features, centre)
+    centred = Sub(appearance, centre)
     white = MatMul(centred, whitening)
     mahalanobis = ReduceL2<keepdims = 0>(white, across)
     towards_faults = MatMul(white, faults)
@@ -32,31 +29,33 @@ _TAIL = """tail () => () {
 }"""
 
 
-class Head(NamedTuple):
-    weight: np.ndarray  # [labels, features]
-    bias: np.ndarray  # [labels]
+class Calibration(NamedTuple):
+    """A line for each label, from a trunk's logit to the calibrated one."""
 
-    def logits(self, embedding: np.ndarray) -> np.ndarray:
-        return embedding @ self.weight.T + self.bias
+    slope: np.ndarray
+    offset: np.ndarray
 
-    def probabilities(self, embedding: np.ndarray) -> np.ndarray:
-        return expit(self.logits(embedding))
+    def probabilities(self, logits: np.ndarray) -> np.ndarray:
+        return expit(self.slope * logits + self.offset)
 
 
-def assemble(trunk: onnx.ModelProto, head: Head, unfamiliarity: Unfamiliarity) -> onnx.ModelProto:
+def assemble(
+    trunk: onnx.ModelProto, calibration: Calibration, unfamiliarity: Unfamiliarity
+) -> onnx.ModelProto:
     model = onnx.ModelProto()
     model.CopyFrom(trunk)
     graph = model.graph
     constants = {
-        "head_weight": head.weight[..., None, None],
-        "head_bias": head.bias,
+        "calibration_slope": calibration.slope[:, None, None],
+        "calibration_offset": calibration.offset[:, None, None],
         "across": np.array([1]),
         **asdict(unfamiliarity),
     }
     graph.initializer.extend(numpy_helper.from_array(value, name) for name, value in constants.items())
     graph.node.extend(onnx.parser.parse_graph(_TAIL).node)
-    labels, features = head.weight.shape
-    grid = [side.dim_value for side in graph.output[1].type.tensor_type.shape.dim[2:]]
+    (labels, *grid), (features,), _ = (
+        [side.dim_value for side in output.type.tensor_type.shape.dim[1:]] for output in graph.output
+    )
     shapes = {
         model_file.PROBABILITIES: ["n", labels],
         model_file.UNFAMILIARITY: ["n"],

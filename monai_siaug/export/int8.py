@@ -13,7 +13,7 @@ from tqdm import tqdm
 from monai_siaug.deployed.model_file import ModelInfo
 from monai_siaug.export import graph
 from monai_siaug.export.activations import observe
-from monai_siaug.export.graph import Head
+from monai_siaug.export.graph import Calibration
 from monai_siaug.export.quantise import Quantiser
 from monai_siaug.export.trunk import FeatureReader, sample
 from monai_siaug.export.unfamiliarity import fit_unfamiliarity
@@ -49,13 +49,13 @@ def agreement(info: ModelInfo, exact: np.ndarray, quantised: np.ndarray) -> Agre
     return Agreement(float(np.mean(before != after)), float(np.min(correlations)))
 
 
-def _ladder(trunk: onnx.ModelProto, head: Head, training: Cohort) -> Iterator[tuple[float, onnx.ModelProto]]:
+def _ladder(trunk: onnx.ModelProto, training: Cohort) -> Iterator[tuple[float, onnx.ModelProto]]:
     """Ever more careful trunks. Each leaves in float the layers that do most harm for the time they save."""
     seen, few = observe(trunk, training), sample(training, PROBE_IMAGES)
     quantiser = Quantiser(trunk, seen)
 
     def logits(model: onnx.ModelProto) -> np.ndarray:
-        return head.logits(FeatureReader(model)(few, "Trying a layer in INT8").fourth)
+        return FeatureReader(model)(few, "Trying a layer in INT8").logits
 
     exact = logits(trunk)
     harm = {}
@@ -70,7 +70,7 @@ def _ladder(trunk: onnx.ModelProto, head: Head, training: Cohort) -> Iterator[tu
 
 def export_int8(
     trunk: onnx.ModelProto,
-    head: Head,
+    calibration: Calibration,
     info: ModelInfo,
     training: Cohort,
     validation: Cohort,
@@ -78,10 +78,10 @@ def export_int8(
     file: Path,
 ) -> str:
     """Write the fastest model that agrees with the probabilities `exact`, if any, and say what happened."""
-    for share, quantised in _ladder(trunk, head, training):
+    for share, quantised in _ladder(trunk, training):
         read = FeatureReader(quantised)
         features = read(validation, "Validation images in INT8")
-        probabilities = head.probabilities(features.fourth)
+        probabilities = calibration.probabilities(features.logits)
         found = agreement(info, exact, probabilities)
         finding = f"with {share:.0%} of the arithmetic in 8 bits, {found}"
         if found.enough:
@@ -94,9 +94,9 @@ def export_int8(
         )
 
     # Fitted afresh: to the float model's distance, rounding noise looks unfamiliar.
-    unfamiliarity = fit_unfamiliarity(read, training, features.third)
+    unfamiliarity = fit_unfamiliarity(read, training, features.appearance)
     error = float(np.abs(probabilities - exact).max())
     info = replace(info, precision="int8", parity_error=error)
-    info = validated(info, validation, probabilities, unfamiliarity(features.third))
-    graph.save(graph.assemble(quantised, head, unfamiliarity), info, file)
+    info = validated(info, validation, probabilities, unfamiliarity(features.appearance))
+    graph.save(graph.assemble(quantised, calibration, unfamiliarity), info, file)
     return f"{file.name} was kept: {finding} on validation."

@@ -40,7 +40,7 @@ class Quantiser:
                     nodes += self._into_bytes(node.input[0])
                 nodes += self._replacements[node.output[0]]
             elif _bytes_of(node.output[0]) not in made:  # or else a ReLU that its convolution has done
-                if node.input[0] not in made and _bytes_of(node.input[0]) in made:
+                if node.input and node.input[0] not in made and _bytes_of(node.input[0]) in made:
                     nodes += self._from_bytes(node.input[0], self._input_steps(node.input[0]), node.input[0])
                 nodes.append(node)
         read = {name for node in nodes for name in node.input}

@@ -6,14 +6,14 @@ import numpy as np
 import torch
 
 from monai_siaug import paths
-from monai_siaug.classifiers.classifier import Classifier
-from monai_siaug.classifiers.weights import load_classifier, save_classifier
+from monai_siaug.classifiers.classifier import Ensemble, Scorer
+from monai_siaug.classifiers.files import load_candidate, save_classifier
 from monai_siaug.deployed.model_file import INPUT, PROBABILITIES, ModelInfo, as_input, open_session
 from monai_siaug.errors import SiaugError
 from monai_siaug.export import graph
 from monai_siaug.export.bundle import CARD, INT8_IN_BUNDLE, WEIGHTS, fill_metadata, new_bundle
 from monai_siaug.export.card import model_card
-from monai_siaug.export.graph import Head
+from monai_siaug.export.graph import Calibration
 from monai_siaug.export.int8 import export_int8
 from monai_siaug.export.lineage import lineage
 from monai_siaug.export.trunk import FeatureReader, batches, export_trunk, sample
@@ -25,26 +25,38 @@ from monai_siaug.stats.calibration import fit_calibration, fit_thresholds
 from monai_siaug.storage.json_file import read_json
 
 PARITY_IMAGES = 64
+TYPICAL_IMAGES = 32
 # Float32 rounding gives about 1e-6; a wrong layer gives far more than this.
 MAX_PARITY_ERROR = 1e-3
 
 
-def _head(classifier: Classifier) -> Head:
-    return Head(classifier.head.weight.numpy(force=True), classifier.head.bias.numpy(force=True))
+@torch.no_grad()
+def _winner(params: Params, members: list[str], training: Cohort) -> Scorer:
+    candidates = {candidate.name: candidate for candidate in params.candidates()}
+    if not set(members) <= set(candidates):
+        raise SiaugError(f"{paths.COMPARISON} chose among other candidates than today's. Run `dvc repro`.")
+    classifiers = [load_candidate(candidates[name], training.labels) for name in members]
+    for classifier in classifiers:
+        if classifier.size != training.size:
+            raise SiaugError("The winner was trained at another picture size. Run `dvc repro`.")
+        if len(classifier.pooling.regions) > 1:
+            typical = batches(sample(training, TYPICAL_IMAGES), "Typical features")
+            features = [classifier.features(torch.from_numpy(as_input(pictures))) for pictures in typical]
+            classifier.centre.copy_(torch.cat(features).mean(0))
+    return classifiers[0] if len(classifiers) == 1 else Ensemble(classifiers)
 
 
 @torch.no_grad()
-def _calibrate(classifier: Classifier, embedding: np.ndarray, validation: Cohort) -> None:
-    """Calibration is a line for each label, so the head can absorb it."""
-    logits = _head(classifier).logits(embedding)
-    line = fit_calibration(validation.targets, logits, validation.table.patient)
-    slope, offset = map(torch.from_numpy, line)
-    classifier.head.weight.mul_(slope[:, None])
-    classifier.head.bias.mul_(slope).add_(offset)
+def _absorb(scorer: Scorer, calibration: Calibration) -> None:
+    """Calibration is a line for each label, so the heads can absorb it."""
+    slope, offset = map(torch.from_numpy, calibration)
+    for classifier in scorer.classifiers:
+        classifier.head.weight.mul_(slope[:, None])
+        classifier.head.bias.mul_(slope).add_(offset)
 
 
 @torch.no_grad()
-def _parity_error(model: bytes, classifier: Classifier, validation: Cohort) -> float:
+def _parity_error(model: bytes, classifier: Scorer, validation: Cohort) -> float:
     """Torch stays on the CPU, where float32 means float32."""
     session, images = open_session(model), sample(validation, PARITY_IMAGES)
     differences = []
@@ -62,24 +74,24 @@ def _parity_error(model: bytes, classifier: Classifier, validation: Cohort) -> f
 
 
 def _write(bundle: Path, params: Params) -> ModelInfo:
-    winner = read_json(paths.COMPARISON)["winner"]
-    classifier = load_classifier(paths.candidate(winner) / "model.pt")
+    comparison = read_json(paths.COMPARISON)
+    winner = comparison["winner"]
     cohorts = {part: load_cohort(part) for part in ("pool", "train", "validation", "test")}
     training, validation = cohorts["train"], cohorts["validation"]
-    if (classifier.labels, classifier.size) != (validation.labels, validation.size):
-        raise SiaugError(f"{winner} was trained on other labels or another picture size. Run `dvc repro`.")
+    classifier = _winner(params, comparison.get("members", [winner]), training)
+    encoders = [member.encoder for member in classifier.classifiers]
 
     trunk = export_trunk(classifier)
     read = FeatureReader(trunk)
     features = read(validation, "Validation images")
-    if not np.isfinite(features.fourth).all():
+    if not np.isfinite(features.logits).all():
         raise SiaugError(f"{winner} gives scores that are not numbers. Lower its learning_rate.")
-    _calibrate(classifier, features.fourth, validation)
-    head = _head(classifier)
-    unfamiliarity = fit_unfamiliarity(read, training, features.third)
-    model = graph.assemble(trunk, head, unfamiliarity)
+    calibration = Calibration(*fit_calibration(validation.targets, features.logits, validation.table.patient))
+    _absorb(classifier, calibration)
+    unfamiliarity = fit_unfamiliarity(read, training, features.appearance)
+    model = graph.assemble(trunk, calibration, unfamiliarity)
 
-    probabilities = head.probabilities(features.fourth)
+    probabilities = calibration.probabilities(features.logits)
     thresholds = fit_thresholds(
         validation.targets, probabilities, validation.table.patient, params.export.target_sensitivity
     )
@@ -90,15 +102,25 @@ def _write(bundle: Path, params: Params) -> ModelInfo:
         unfamiliar_limit=0,
         parity_error=_parity_error(model.SerializeToString(), classifier, validation),
         candidate=winner,
-        lineage=lineage(params, {part: cohort.fingerprint() for part, cohort in cohorts.items()}),
+        lineage=lineage(params, {part: cohort.fingerprint() for part, cohort in cohorts.items()})
+        | {
+            "encoders": [
+                {"name": each.blueprint.name, "revision": each.blueprint.revision} for each in encoders
+            ]
+        },
+        pixel_pipeline=training.store.pixel_pipeline,
     )
-    info = validated(info, validation, probabilities, unfamiliarity(features.third))
+    info = validated(info, validation, probabilities, unfamiliarity(features.appearance))
     graph.save(model, info, bundle / paths.ONNX_IN_BUNDLE)
     save_classifier(classifier, bundle / WEIGHTS)
 
     int8 = "No INT8 model was asked for."
-    if params.export.int8:
-        int8 = export_int8(trunk, head, info, training, validation, probabilities, bundle / INT8_IN_BUNDLE)
+    if params.export.int8 and not (len(encoders) == 1 and encoders[0].quantisable):
+        print(int8 := f"No INT8 model was made: that step is for one plain ResNet, which {winner} is not.")
+    elif params.export.int8:
+        int8 = export_int8(
+            trunk, calibration, info, training, validation, probabilities, bundle / INT8_IN_BUNDLE
+        )
         print(int8)
     fill_metadata(bundle, info)
     (bundle / CARD).parent.mkdir(exist_ok=True)

@@ -1,4 +1,4 @@
-"""The encoder as an ONNX graph: from the image to its third and fourth feature maps."""
+"""A classifier as an ONNX graph, before calibration: from the image to its `Explanation`."""
 
 import logging
 import warnings
@@ -10,39 +10,44 @@ import onnx
 import torch
 from tqdm import tqdm
 
-from monai_siaug.classifiers.classifier import Classifier
-from monai_siaug.deployed.model_file import INPUT, as_input, open_session
+from monai_siaug.classifiers.classifier import Explanation, Scorer
+from monai_siaug.deployed.model_file import EMBEDDING, INPUT, as_input, open_session
+from monai_siaug.errors import SiaugError
 from monai_siaug.splits.cohort import Cohort
 
 OPSET = 18
-STAGES = ["third", "fourth"]
+OUTPUTS = ["evidence", EMBEDDING, "appearance"]
+LARGEST_FILE = 2**31  # a Protocol Buffers message can be no longer
 _PIXELS_PER_BATCH = 8 * 224 * 224
 
 
 class Features(NamedTuple):
-    """Each stage's maps, averaged over the picture: [images, channels]."""
-
-    third: np.ndarray
-    fourth: np.ndarray
+    logits: np.ndarray  # [images, labels]
+    appearance: np.ndarray  # [images, channels]
 
 
-class _Stages(torch.nn.Module):
-    def __init__(self, classifier: Classifier) -> None:
+class _Explaining(torch.nn.Module):
+    def __init__(self, scorer: Scorer) -> None:
         super().__init__()
-        self.encoder = classifier.encoder
+        self.scorer = scorer
 
-    def forward(self, image: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        return self.encoder.stages(image)
+    def forward(self, image: torch.Tensor) -> Explanation:
+        return self.scorer.explain(image)
 
 
-def export_trunk(classifier: Classifier) -> onnx.ModelProto:
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it warns that torchvision is absent
-    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+def export_trunk(scorer: Scorer) -> onnx.ModelProto:
+    if (size := sum(weight.nbytes for weight in scorer.parameters())) > 0.95 * LARGEST_FILE:
+        raise SiaugError(
+            f"The winner has {size / 1e9:.1f} GB of weights, and one ONNX file holds 2 GB. "
+            "Choose a smaller model.encoder, or set model.ensemble to false."
+        )
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
-            _Stages(classifier).eval(),
-            (torch.zeros(2, 1, classifier.size, classifier.size),),
+            _Explaining(scorer).eval(),
+            (torch.zeros(2, 1, scorer.size, scorer.size),),
             input_names=[INPUT],
-            output_names=STAGES,
+            output_names=OUTPUTS,
             dynamic_shapes=({0: "n"},),
             opset_version=OPSET,
             dynamo=True,
@@ -76,6 +81,6 @@ class FeatureReader:
     ) -> Features:
         pooled = []
         for pictures in batches(cohort, title):
-            maps = self._session.run(STAGES, {INPUT: as_input(change(pictures))})
-            pooled.append([stage.mean((2, 3)) for stage in maps])
+            evidence, _, appearance = self._session.run(OUTPUTS, {INPUT: as_input(change(pictures))})
+            pooled.append([evidence.mean((2, 3)), appearance])
         return Features(*map(np.concatenate, zip(*pooled, strict=True)))

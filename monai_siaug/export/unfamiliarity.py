@@ -1,4 +1,4 @@
-"""How unlike the training images a picture is, from its pooled third-stage features."""
+"""How unlike the training images a picture is, from the mean of its next-to-deepest features."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -35,8 +35,8 @@ class Unfamiliarity:
     whitening: np.ndarray  # [features, features]
     faults: np.ndarray  # [features, faults], in whitened features
 
-    def __call__(self, third: np.ndarray) -> np.ndarray:
-        white = (third - self.centre) @ self.whitening
+    def __call__(self, appearance: np.ndarray) -> np.ndarray:
+        white = (appearance - self.centre) @ self.whitening
         return np.maximum(np.linalg.norm(white, axis=1), (white @ self.faults).max(axis=1))
 
 
@@ -45,7 +45,7 @@ def limit_of(distances: np.ndarray) -> np.ndarray:
 
 
 def from_features(training: np.ndarray, faulty: list[np.ndarray], validation: np.ndarray) -> Unfamiliarity:
-    """Each argument holds third-stage features; `faulty` has an array for each kind of fault."""
+    """Each argument holds appearances; `faulty` has an array for each kind of fault."""
     centre = training.mean(axis=0, dtype=np.float64)
     variances, axes = np.linalg.eigh(np.cov(training, rowvar=False, bias=True))
     whitening = axes / np.sqrt(variances + SHRINKAGE * variances.mean() + 1e-12)
@@ -61,5 +61,7 @@ def from_features(training: np.ndarray, faulty: list[np.ndarray], validation: np
 
 def fit_unfamiliarity(read: FeatureReader, training: Cohort, validation: np.ndarray) -> Unfamiliarity:
     few = sample(training, FAULT_IMAGES)
-    faulty = [read(few, f"Training images, {name}", fault).third for name, fault in FAULTS.items()]
-    return from_features(read(sample(training, TRAINING_IMAGES), "Training images").third, faulty, validation)
+    faulty = [read(few, f"Training images, {name}", fault).appearance for name, fault in FAULTS.items()]
+    return from_features(
+        read(sample(training, TRAINING_IMAGES), "Training images").appearance, faulty, validation
+    )

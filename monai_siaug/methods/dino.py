@@ -4,8 +4,9 @@ import torch
 from torch import Tensor, nn
 
 from monai_siaug.encoders.encoder import Encoder
-from monai_siaug.methods.method import Method, cosines, from_all_ranks
-from monai_siaug.methods.momentum import MomentumCopy, following_rate
+from monai_siaug.methods.base.method import Method, cosines, from_all_ranks
+from monai_siaug.methods.base.momentum import MomentumCopy, following_rate
+from monai_siaug.params.recipe import Recipe
 
 CENTRE_MOMENTUM = 0.9
 STUDENT_TEMPERATURE = 0.1
@@ -22,6 +23,8 @@ class Prototypes(nn.Module):
 
 
 class DINO(Method):
+    published_recipe = Recipe("sgd", 0.03, weight_decay=1e-4, warm_up=0.1, per_256_images=True)
+
     centre: Tensor
     step: Tensor
 
@@ -63,3 +66,6 @@ def distillation(student: tuple[Tensor, ...], teacher: tuple[Tensor, ...]) -> Te
     guesses = [(output / STUDENT_TEMPERATURE).log_softmax(1) for output in student]
     pairs = [(p, log_q) for i, p in enumerate(targets) for j, log_q in enumerate(guesses) if i != j]
     return torch.stack([-(p * log_q).sum(1).mean() for p, log_q in pairs]).mean()
+
+
+METHOD = DINO

@@ -5,11 +5,16 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from monai_siaug.encoders.encoder import Encoder
-from monai_siaug.methods.method import Method, cosines, from_all_ranks
-from monai_siaug.methods.momentum import MomentumCopy, following_rate
+from monai_siaug.methods.base.method import Method, cosines, from_all_ranks
+from monai_siaug.methods.base.momentum import MomentumCopy, following_rate
+from monai_siaug.params.recipe import Recipe
 
 
 class MoCo(Method):
+    published_recipe = Recipe("sgd", 0.03, weight_decay=1e-4, per_256_images=True)
+    # With no batch norm in its head, MoCo starts from random weights on a plateau of equal embeddings.
+    collapse_patience = 0.5
+
     queue: Tensor
 
     def __init__(
@@ -47,3 +52,6 @@ class MoCo(Method):
 def info_nce(q: Tensor, k: Tensor, negatives: Tensor, temperature: float) -> Tensor:
     logits = torch.cat([F.cosine_similarity(q, k)[:, None], cosines(q, negatives)], dim=1)
     return -(logits / temperature).log_softmax(1)[:, 0].mean()
+
+
+METHOD = MoCo

@@ -4,10 +4,13 @@ import torch
 from torch import Tensor, nn
 
 from monai_siaug.encoders.encoder import Encoder
-from monai_siaug.methods.method import Method, cosines, from_all_ranks
+from monai_siaug.methods.base.method import Method, cosines, from_all_ranks
+from monai_siaug.params.recipe import Recipe
 
 
 class SimCLR(Method):
+    published_recipe = Recipe("lars", 0.3, weight_decay=1e-6, warm_up=0.1, per_256_images=True)
+
     def __init__(self, encoder: Encoder, temperature: float = 0.2, width: int = 128) -> None:
         super().__init__(encoder)
         self.temperature = temperature
@@ -28,3 +31,6 @@ def nt_xent(z1: Tensor, z2: Tensor, temperature: float) -> Tensor:
     itself = torch.eye(len(z), dtype=torch.bool, device=z.device)
     logits = (cosines(z, z) / temperature).masked_fill(itself, -torch.inf)  # [2n, 2n]
     return -logits.log_softmax(1).roll(len(z1), 1).diagonal().mean()
+
+
+METHOD = SimCLR

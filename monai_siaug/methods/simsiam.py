@@ -4,10 +4,14 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from monai_siaug.encoders.encoder import Encoder
-from monai_siaug.methods.method import Method
+from monai_siaug.methods.base.method import Method
+from monai_siaug.params.recipe import Recipe
 
 
 class SimSiam(Method):
+    published_recipe = Recipe("sgd", 0.05, weight_decay=1e-4, per_256_images=True, constant_for="predictor")
+    adamw_rate = 3e-4
+
     def __init__(self, encoder: Encoder, width: int = 2048, bottleneck: int = 512) -> None:
         super().__init__(encoder)
         self.projector = nn.Sequential(
@@ -31,3 +35,6 @@ def negative_cosine(p: Tensor, z: Tensor) -> Tensor:
 
 def _hidden_layer(inputs: int, outputs: int) -> list[nn.Module]:
     return [nn.Linear(inputs, outputs, bias=False), nn.BatchNorm1d(outputs), nn.ReLU(inplace=True)]
+
+
+METHOD = SimSiam

@@ -1,16 +1,20 @@
 """The schema of params.yaml, checked before any work starts."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import (
     ValidationError,
+    model_validator,
 )
 from ruamel.yaml import YAML, YAMLError
 
 from monai_siaug import paths
 from monai_siaug.errors import SiaugError
+from monai_siaug.params.candidates import Candidate, Pretraining
 from monai_siaug.params.data import Data, Split
+from monai_siaug.params.encoders import GREY_RESNETS, EncoderChoice, Model
 from monai_siaug.params.evidence import Evaluate, Export, Gate
 from monai_siaug.params.fields import Area as Area
 from monai_siaug.params.fields import Count as Count
@@ -25,7 +29,7 @@ from monai_siaug.params.fields import Share as Share
 from monai_siaug.params.fields import Side as Side
 from monai_siaug.params.fields import Unit as Unit
 from monai_siaug.params.labels import Labels
-from monai_siaug.params.training import Distil, Finetune, Model, Pretrain, Probe, Runtime, Studies
+from monai_siaug.params.training import Distil, Finetune, Pretrain, Probe, Runtime, Studies
 
 
 class Training(Section):
@@ -50,14 +54,56 @@ class Training(Section):
         """A checked copy. A section's changes replace only the keys that they name."""
         return self.checked(_merged(self.model_dump(), changes))
 
-    def candidates(self) -> list[str]:
-        """The classifiers that these settings produce."""
-        pretrained = [f"{job}-{method}" for method in self.pretrain.methods for job in ("probe", "finetune")]
-        baselines = [f"baseline-{start}" for start in self.finetune.baselines]
-        return pretrained + baselines + ([paths.DISTILLED.name] if self.distil.epochs else [])
+    def for_encoder(self, choice: EncoderChoice) -> Self:
+        """The settings that a bundle takes to train this one of the encoders."""
+        return self.model_copy(update={"model": self.model.model_copy(update={"encoder": [choice]})})
 
-    def teachers(self) -> list[str]:
-        return [name for name in self.candidates() if name.startswith(("finetune-", "baseline-"))]
+    @property
+    def finetuning(self) -> Finetune:
+        """The `finetune` section, with the first encoder's own settings in it."""
+        own = self.model.first.model_dump(
+            include={"epochs", "batch_size", "learning_rate"}, exclude_none=True
+        )
+        return self.finetune.model_copy(update=own)
+
+    def candidates(self) -> list[Candidate]:
+        """The classifiers that these settings produce, each after any that it starts from."""
+        found: list[Candidate] = []
+        endings: list[str] = []
+        for number, choice in enumerate(self.model.encoder, 1):
+            ending = f"-{choice.short_name}" if number > 1 else ""
+            endings.append(f"{ending}-{number}" if ending in endings else ending)
+            found += [
+                each for each in self._candidates_of(choice, endings[-1]) if each.recipe in choice.candidates
+            ]
+        if self.distil.epochs:
+            found.append(Candidate(paths.DISTILLED.name, self.model.first, "teachers", "distil"))
+        return found
+
+    def _candidates_of(self, choice: EncoderChoice, ending: str) -> Iterator[Candidate]:
+        if self.probe.frozen:
+            yield Candidate(f"frozen{ending}", choice, "imagenet", "frozen")
+        for method in self.pretrain.methods:
+            pretraining = Pretraining(method + ending, choice, method)
+            yield (probe := Candidate(f"probe-{pretraining.name}", choice, pretraining, "probe"))
+            probed = probe if "probe" in choice.candidates else None
+            yield Candidate(f"finetune-{pretraining.name}", choice, pretraining, "finetune", probed)
+        for start in self.finetune.baselines:
+            # Other encoders' published weights need not come from ImageNet.
+            called = "published" if start == "imagenet" and choice.name not in GREY_RESNETS else start
+            yield Candidate(f"baseline-{called}{ending}", choice, start, "baseline")
+
+    def pretrainings(self) -> list[Pretraining]:
+        starts = [candidate.start for candidate in self.candidates()]
+        return list({start.name: start for start in starts if isinstance(start, Pretraining)}.values())
+
+    def teachers(self) -> list[Candidate]:
+        return [each for each in self.candidates() if each.recipe in ("finetune", "baseline")]
+
+    def needs_published_weights(self, choice: EncoderChoice) -> bool:
+        starts = [each.start for each in self.candidates() if each.encoder == choice]
+        pretrains = any(isinstance(start, Pretraining) for start in starts)
+        return "imagenet" in starts or (pretrains and self.pretrain.start == "imagenet")
 
 
 class Params(Training):
@@ -68,6 +114,14 @@ class Params(Training):
     export: Export = Export()
     gate: Gate = Gate()
     studies: Studies = Studies()
+
+    @model_validator(mode="after")
+    def _something_to_train(self) -> Self:
+        if not (self.teachers() if self.distil.epochs else self.candidates()):
+            raise ValueError(
+                "there is nothing to train or distil; fill pretrain.methods or finetune.baselines"
+            )
+        return self
 
 
 def _merged(values: Any, changes: Any) -> Any:

@@ -1,10 +1,10 @@
 """The sections that training and the studies read."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
+from monai_siaug.catalogue import Catalogue
 from monai_siaug.params.fields import (
     Area,
     Count,
@@ -18,17 +18,21 @@ from monai_siaug.params.fields import (
     Unit,
 )
 
-Method = Literal["simsiam", "simclr", "moco", "dino", "dino_local"]
+
+def _one_of(package: str) -> AfterValidator:
+    names = Catalogue(f"{__package__.rpartition('.')[0]}.{package}").names
+
+    def known(name: str) -> str:
+        if name not in names:
+            raise ValueError(f"should be one of {', '.join(names)}")
+        return name
+
+    return AfterValidator(known)
+
+
+Method = Annotated[str, _one_of("methods")]
+Augmentation = Annotated[str, _one_of("augment.kinds")]
 Baseline = Literal["scratch", "imagenet"]
-Augmentation = Literal[
-    "crop", "distort", "rotate", "cutout", "blur", "noise", "sobel",
-    "thin_plate", "motion_blur", "jigsaw", "plasma", "randaugment",
-]  # fmt: skip
-
-
-class Model(Section):
-    encoder: Literal["resnet18", "resnet50"] = "resnet18"
-    imagenet_weights: Path | None = None
 
 
 class Views(Section):
@@ -40,7 +44,7 @@ class Views(Section):
 
 
 class Pretrain(Section):
-    methods: list[Method] = Field(default=["simsiam"], min_length=1)
+    methods: list[Method] = ["simsiam"]
     start: Literal["random", "imagenet"] = "imagenet"
     epochs: Count = 100
     batch_size: Annotated[Count, Field(ge=2)] = 256
@@ -53,6 +57,7 @@ class Pretrain(Section):
 class Probe(Section):
     recipe: Literal["l2", "paper"] = "l2"
     epochs: Count = 90
+    frozen: bool = False
 
 
 class Finetune(Section):

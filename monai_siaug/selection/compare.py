@@ -7,26 +7,41 @@ import numpy as np
 from scipy.special import expit
 
 from monai_siaug import paths
-from monai_siaug.classifiers.weights import load_candidate
+from monai_siaug.classifiers.files import load_candidate
 from monai_siaug.errors import SiaugError
 from monai_siaug.params import Params
+from monai_siaug.params.candidates import ENSEMBLE, Candidate
 from monai_siaug.selection.predictions import FORMAT, part_name, save_predictions
 from monai_siaug.splits.cohort import Cohort, external_sites, load_cohort
 from monai_siaug.stats.metrics import headline_figures, require_support, selection_auroc
 from monai_siaug.storage.atomic import replacing
 from monai_siaug.training.distributed import is_writer
-from monai_siaug.training.hardware import Hardware
+from monai_siaug.training.hardware import Hardware, prepare_process
 from monai_siaug.training.inference import predict
+
+# Validation is too small to rank candidates that are this close, and a mean gains from each of them.
+ENSEMBLE_MARGIN = 0.03
 
 
 def _logits(
-    candidate: str, labels: list[str], cohorts: dict[str, Cohort], hardware: Hardware
+    candidate: Candidate, labels: list[str], cohorts: dict[str, Cohort], hardware: Hardware
 ) -> dict[str, np.ndarray]:
-    classifier = load_candidate(candidate, labels)
-    logits = {part: predict(classifier, cohort, hardware) for part, cohort in cohorts.items()}
+    classifier, cache = (
+        load_candidate(candidate, labels),
+        None if candidate.trains_encoder else candidate.name,
+    )
+    logits = {part: predict(classifier, cohort, hardware, cache) for part, cohort in cohorts.items()}
     if not all(np.isfinite(scores).all() for scores in logits.values()):
-        raise SiaugError(f"{candidate} gives scores that are not numbers. Lower its learning_rate.")
+        raise SiaugError(f"{candidate.name} gives scores that are not numbers. Lower its learning_rate.")
     return logits
+
+
+def _members(candidates: list[Candidate], merit: dict[str, float]) -> list[str]:
+    """Best first. The distilled candidate is made of the others, so it adds nothing to them."""
+    names = sorted(
+        (each.name for each in candidates if each.recipe != "distil"), key=lambda name: -merit[name]
+    )
+    return [name for name in names if merit[name] >= merit[names[0]] - ENSEMBLE_MARGIN]
 
 
 def _figures(cohort: Cohort, logits: np.ndarray) -> dict[str, Any]:
@@ -39,23 +54,25 @@ def compare(params: Params) -> None:
     validation = internal["validation"]
     require_support(validation.targets, validation.table["patient"])
 
-    hardware = Hardware(params.runtime)
-    logits = {
-        candidate: _logits(candidate, validation.labels, internal, hardware)
-        for candidate in params.candidates()
-    }
-    merit = {
-        candidate: selection_auroc(validation.targets, scores["validation"], validation.table["patient"])
-        for candidate, scores in logits.items()
-    }
+    def merit_of(scores: dict[str, np.ndarray]) -> float:
+        return selection_auroc(validation.targets, scores["validation"], validation.table["patient"])
+
+    hardware, candidates = prepare_process(params.runtime), {each.name: each for each in params.candidates()}
+    logits = {name: _logits(each, validation.labels, internal, hardware) for name, each in candidates.items()}
+    merit = {name: merit_of(scores) for name, scores in logits.items()}
+    members = _members(list(candidates.values()), merit) if params.model.ensemble else []
+    if len(members) > 1:
+        logits[ENSEMBLE] = {
+            part: np.mean([logits[name][part] for name in members], axis=0) for part in internal
+        }
+        merit[ENSEMBLE] = merit_of(logits[ENSEMBLE])
     winner = max(merit, key=merit.__getitem__)
-    baseline = max(
-        (name for name in merit if name.startswith("baseline-")), key=merit.__getitem__, default=None
-    )
+    baselines = [name for name, each in candidates.items() if each.recipe == "baseline"]
+    baseline = max(baselines, key=merit.__getitem__, default=None)
     external = {part_name("all", site): load_cohort("all", site) for site in external_sites()}
     if external and baseline and baseline != winner:
         # The exported file speaks for the winner at other sites, so only its rival is needed there.
-        logits[baseline] |= _logits(baseline, validation.labels, external, hardware)
+        logits[baseline] |= _logits(candidates[baseline], validation.labels, external, hardware)
     if not is_writer():
         return
 
@@ -64,9 +81,8 @@ def compare(params: Params) -> None:
     for candidate, scores in logits.items():
         save_predictions(candidate, {part: (fingerprints[part], scores[part]) for part in scores})
         figures[candidate] = {part: _figures(cohort, scores[part]) for part, cohort in internal.items()}
-        print(
-            f"{candidate:<22}validation AUROC {merit[candidate]:.3f}{'  <- winner' * (candidate == winner)}"
-        )
+        print(f"validation AUROC {merit[candidate]:.3f}  {candidate}{'  <- winner' * (candidate == winner)}")
     comparison = {"format": FORMAT, "winner": winner, "baseline": baseline, "candidates": figures}
+    comparison["members"] = members if winner == ENSEMBLE else [winner]
     with replacing(paths.COMPARISON) as scratch:
         scratch.write_text(json.dumps(comparison, indent=2, allow_nan=False) + "\n", encoding="utf-8")

@@ -23,6 +23,7 @@ ENTRY_POINTS = {
     "pretrain": ([], ["pretrain"]),
     "probe": ([], ["probe"]),
     "finetune": ([], ["finetune"]),
+    "train": (["training.jobs"], ["probe", "finetune"]),
     "evaluate": (["selection.compare"], []),
     "export": (["export.stage"], []),
     "report": (["report.stage"], []),

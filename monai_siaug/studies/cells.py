@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from monai_siaug import paths
-from monai_siaug.classifiers.weights import load_classifier
+from monai_siaug.classifiers.files import load_classifier
 from monai_siaug.params import Training
 from monai_siaug.splits.cohort import Cohort, Part, external_sites, load_cohort
 from monai_siaug.storage.atomic import replacing
@@ -18,7 +18,7 @@ from monai_siaug.storage.code_hash import code_hash
 from monai_siaug.storage.locking import sole_writer
 from monai_siaug.training import jobs
 from monai_siaug.training.checkpoints import checkpoint_dir
-from monai_siaug.training.hardware import Hardware
+from monai_siaug.training.hardware import prepare_process
 from monai_siaug.training.inference import predict
 from monai_siaug.training.trainer import RunFailed
 
@@ -61,19 +61,15 @@ class Cells:
         return {name: cohort.fingerprint() for name, cohort in cohorts.items()}
 
     def folder(self, cell: Cell) -> Path:
-        unused = {"pretrain": {"methods", "probes"}, "finetune": {"baselines"}}
+        unused = {"pretrain": {"methods", "probes"}, "finetune": {"baselines"}, "probe": {"frozen"}}
         facts = [
             self.folder(cell.start).name if isinstance(cell.start, Cell) else cell.start,
-            cell.settings.model_dump(include={"seed", "model", *cell.bundles}, exclude=unused),
+            cell.settings.model_dump(include={"seed", *cell.bundles}, exclude=unused),
+            (cell.settings.model.first, cell.settings.model.imagenet_weights),
             (cell.settings.runtime.precision, cell.settings.runtime.deterministic, cell.label_share),
             [self._fingerprints[scored_name(part, cell.site)] for part in ("train", "validation")],
             cell.job == "pretrain" and self._fingerprints["pool"],
             [code_hash(bundle) for bundle in cell.bundles],
-            [
-                file.read_bytes()
-                for name in cell.bundles
-                for file in sorted(paths.BUNDLES.glob(f"{name}/*/*.yaml"))
-            ],
         ]
         return paths.STUDY_CELLS / f"{cell.job}-{hashlib.sha256(repr(facts).encode()).hexdigest()[:16]}"
 
@@ -100,10 +96,10 @@ class Cells:
 
     def _score(self, cell: Cell, scored: list[str], wait: bool) -> dict[str, np.ndarray]:
         try:
-            classifier = load_classifier(self._weights(cell, wait))
+            (classifier,) = load_classifier(self._weights(cell, wait)).classifiers
         except RunFailed as failure:
             return {"failure": np.array(failure.kind)}
-        hardware = Hardware(cell.settings.runtime)
+        hardware = prepare_process(cell.settings.runtime)
         logits = {name: predict(classifier, self.cohorts[name], hardware) for name in scored}
         return {"labels": np.array(classifier.labels), **logits}
 

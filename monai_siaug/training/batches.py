@@ -61,6 +61,7 @@ class Batches:
                 f"Batches of {batch_size} from {len(cohort)} images leave {ranks} processes under two images "
                 "each. Add images, raise batch_size or lower runtime.processes."
             )
+        self.asked_size = batch_size
         self.batch_size = self.per_rank * ranks
         self.epochs, self.epoch_length = epochs, len(cohort) // self.batch_size
         self.steps = epochs * self.epoch_length

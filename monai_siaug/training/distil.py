@@ -1,6 +1,5 @@
 """One classifier that learns, on the whole pool, to score as the fine-tuned candidates do together."""
 
-import copy
 from collections.abc import Sequence
 from typing import cast
 
@@ -10,14 +9,16 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from monai_siaug.classifiers.classifier import Classifier
-from monai_siaug.classifiers.weights import load_candidate
-from monai_siaug.methods.momentum import MomentumCopy
+from monai_siaug.classifiers.files import load_candidate
+from monai_siaug.methods.base.momentum import MomentumCopy
+from monai_siaug.params.candidates import Candidate
+from monai_siaug.params.recipe import FOR_TRAINED_TRANSFORMERS, Recipe
 from monai_siaug.params.training import Finetune
 from monai_siaug.splits.cohort import Cohort
 from monai_siaug.training import distributed
 from monai_siaug.training.finetune import Supervised
 from monai_siaug.training.hardware import Hardware
-from monai_siaug.training.inference import auroc_on, without_block_norms
+from monai_siaug.training.inference import auroc_on
 
 MARGIN = 0.03  # of validation AUROC; a classifier further behind the best is left out
 
@@ -34,9 +35,7 @@ class Student(Supervised):
 
     def __init__(self, classifier: Classifier, teachers: Sequence[Classifier], labelled: Cohort) -> None:
         super().__init__(classifier, Finetune(), "teachers", labelled)
-        frozen = [copy.deepcopy(teacher) for teacher in teachers]
-        for teacher in frozen:
-            teacher.encoder = without_block_norms(teacher.encoder)
+        frozen = [teacher.for_inference() for teacher in teachers]
         self.teachers = nn.ModuleList(frozen).requires_grad_(False).eval()
 
     def forward(self, images: Tensor, targets: Tensor) -> dict[str, Tensor]:
@@ -45,18 +44,29 @@ class Student(Supervised):
         return super().forward(images, logits.sigmoid())
 
 
-def start_student(names: Sequence[str], labelled: Cohort, validation: Cohort, hardware: Hardware) -> Student:
-    """The student starts as the mean of its teachers' weights, or as the best teacher if that fails.
+def start_student(
+    candidates: Sequence[Candidate], labelled: Cohort, validation: Cohort, hardware: Hardware
+) -> Student:
+    """The student starts as the mean of the teachers that share its encoder, or as the best of those.
 
-    The mean is a good classifier only if the teachers grew from the same weights, and not too far.
+    The mean is a good classifier only if they grew from the same weights, and not too far.
     """
-    candidates = {name: load_candidate(name, validation.labels) for name in names}
-    merit = {name: np.nan_to_num(auroc_on(validation, candidates[name], hardware)) for name in names}
-    best = max(merit, key=merit.__getitem__)
-    chosen = [name for name in names if merit[name] >= merit[best] - MARGIN]
-    teachers = [candidates[name] for name in chosen]
-    mean = mean_of(teachers)
-    merges = len(teachers) > 1 and auroc_on(validation, mean, hardware) >= merit[best] - MARGIN
+    loaded = {each.name: load_candidate(each, validation.labels) for each in candidates}
+    merit = {name: np.nan_to_num(auroc_on(validation, each, hardware)) for name, each in loaded.items()}
+    chosen = [name for name in merit if merit[name] >= max(merit.values()) - MARGIN]
+    kin = [each.name for each in candidates if each.encoder == candidates[0].encoder]
+    best = max(kin, key=merit.__getitem__)
+    averaged = [name for name in kin if merit[name] >= merit[best] - MARGIN]
+    mean = mean_of([loaded[name] for name in averaged])
+    merges = len(averaged) > 1 and auroc_on(validation, mean, hardware) >= merit[best] - MARGIN
     if distributed.is_writer():
-        tqdm.write(f"Distilling {', '.join(chosen)}, starting from {'their mean' if merges else best}.")
-    return Student(mean if merges else candidates[best], teachers, labelled)
+        start = f"the mean of {', '.join(averaged)}" if merges else best
+        apart = " Weights of different encoders cannot be averaged." * bool(set(chosen) - set(kin))
+        tqdm.write(f"Distilling {', '.join(chosen)}, starting from {start}.{apart}")
+    return Student(mean if merges else loaded[best], [loaded[name] for name in chosen], labelled)
+
+
+def distilling_recipe(student: Student) -> Recipe:
+    if student.classifier.encoder.blocks:
+        return FOR_TRAINED_TRANSFORMERS
+    return Recipe("adamw", 5e-4, weight_decay=0.05, warm_up=0.1)

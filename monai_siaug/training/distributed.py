@@ -1,9 +1,12 @@
 """Working as one of several processes under torchrun. Each function also works for one alone."""
 
-import atexit
 import os
-from contextlib import AbstractContextManager, nullcontext
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
+from itertools import count
 from pathlib import Path
 
 import torch
@@ -12,25 +15,37 @@ from torch import Tensor
 
 from monai_siaug.errors import SiaugError
 from monai_siaug.params.training import Runtime
-from monai_siaug.storage.locking import sole_writer
+from monai_siaug.storage.locking import Busy, sole_writer
+from monai_siaug.training.network_interface import interface_towards
 
 # A rank that goes silent without closing its connections ends the job after this long.
 PATIENCE = timedelta(minutes=15)
 
 
-def join() -> torch.device:
-    """Join the other ranks, if torchrun started any, and return this one's device."""
-    device = torch.device("cpu")
-    if torch.cuda.is_available():
-        device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
-        if device.index >= torch.cuda.device_count():
-            raise SiaugError(f"This node has {torch.cuda.device_count()} GPUs. Lower runtime.processes.")
+def own_device() -> torch.device:
+    if not torch.cuda.is_available():
+        return torch.device("cpu")
+    device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+    if device.index >= torch.cuda.device_count():
+        raise SiaugError(f"This node has {torch.cuda.device_count()} GPUs. Lower runtime.processes.")
+    return device
+
+
+def join(device: torch.device) -> None:
+    """Join the other ranks, if torchrun started any."""
+    if device.type == "cuda":
         torch.cuda.set_device(device)
     if dist.is_torchelastic_launched() and not dist.is_initialized():
+        if interface := interface_towards(os.environ["MASTER_ADDR"]):
+            os.environ.setdefault("GLOO_SOCKET_IFNAME", interface)
         # Small messages go over gloo even with GPUs, so that they never wait for queued kernels.
         dist.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo", timeout=PATIENCE)
-        atexit.register(dist.destroy_process_group)
-    return device
+
+
+def leave() -> None:
+    """Only after success. After an error this would wait for ranks that are still waiting for us."""
+    if dist.is_initialized():
+        dist.destroy_process_group()
 
 
 def process_count(runtime: Runtime) -> int:
@@ -50,9 +65,24 @@ def is_writer() -> bool:
     return rank() == 0
 
 
-def writer_lock(output_dir: Path) -> AbstractContextManager[None]:
-    """Rank 0 waits for any other run that is writing the folder."""
-    return sole_writer(output_dir, wait=True) if is_writer() else nullcontext()
+@contextmanager
+def writer_lock(target: Path) -> Iterator[None]:
+    """Every rank waits for any other run that is writing `target`, and afterwards for rank 0's files."""
+    with ExitStack() as held:
+        for attempt in count():
+            locked = False
+            if is_writer():
+                with suppress(Busy):
+                    held.enter_context(sole_writer(target))
+                    locked = True
+            # Asking in short turns, since one long wait would run into the other ranks' timeout.
+            if on_any_rank(locked):
+                break
+            if is_writer() and not attempt:
+                print(f"Waiting for another run that is writing {target.name}.", file=sys.stderr, flush=True)
+            time.sleep(0.5)
+        yield
+        on_any_rank(True)
 
 
 def mean_over_ranks(values: Tensor) -> Tensor:

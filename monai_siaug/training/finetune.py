@@ -7,25 +7,30 @@ from typing import Any
 from torch import Tensor, nn
 
 from monai_siaug.augment.views import LabelledViews
-from monai_siaug.classifiers.classifier import Classifier, known_label_loss
-from monai_siaug.classifiers.weights import save_classifier, snapshot
-from monai_siaug.methods.momentum import MomentumCopy
+from monai_siaug.classifiers.classifier import Classifier
+from monai_siaug.classifiers.files import save_classifier
+from monai_siaug.classifiers.loss import known_label_loss
+from monai_siaug.encoders.encoder import Encoder
+from monai_siaug.encoders.torch_files import snapshot
+from monai_siaug.methods.base.momentum import MomentumCopy
+from monai_siaug.params.recipe import FOR_TRAINED_TRANSFORMERS, Recipe
 from monai_siaug.params.training import Finetune
 from monai_siaug.splits.cohort import Cohort
 from monai_siaug.stats.metrics import require_support
 from monai_siaug.training.inference import auroc_on
 from monai_siaug.training.initial_weights import is_pretrained, prior_odds
-from monai_siaug.training.optimisation import Recipe
 from monai_siaug.training.trainer import ResumableTrainer
 
 VALIDATIONS_PER_RUN = 20
 AVERAGED_SHARE_OF_RUN = 0.2
 
 
-def finetuning_recipe(settings: Finetune, start: Path | str) -> Recipe:
+def finetuning_recipe(settings: Finetune, start: Path | str, encoder: Encoder) -> Recipe:
     """A baseline has further to go than an encoder that has seen X-rays, so it gets a higher rate."""
     if settings.as_in_paper:
         recipe = Recipe("sgd", 1e-5 if is_pretrained(start) else 0.1, weight_decay=1e-4)
+    elif encoder.blocks and start != "scratch":
+        recipe = FOR_TRAINED_TRANSFORMERS
     else:
         recipe = Recipe("adamw", 3e-4 if is_pretrained(start) else 1e-3, weight_decay=0.05, warm_up=0.1)
     return replace(recipe, learning_rate=settings.learning_rate or recipe.learning_rate)

@@ -19,7 +19,7 @@ SHARE_OF_GPU_FOR_PIXELS = 0.3
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from glibc's malloc.h
 
 
-def reuse_freed_memory() -> None:
+def _reuse_freed_memory() -> None:
     """glibc hands each large tensor back to the kernel, and faulting it in again takes a fifth of a step."""
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
@@ -27,22 +27,29 @@ def reuse_freed_memory() -> None:
         mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
 
 
+def prepare_process(runtime: Runtime) -> "Hardware":
+    """Join the other ranks and make the process-wide settings. A bundle or a stage calls this first."""
+    hardware = Hardware(runtime)
+    distributed.join(hardware.device)
+    if hardware.on_gpu:
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # cuBLAS repeats itself only with it
+        torch.backends.cudnn.benchmark = not runtime.deterministic
+        torch.use_deterministic_algorithms(runtime.deterministic)
+    else:
+        _reuse_freed_memory()
+    return hardware
+
+
 class Hardware:
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
-        self.device = distributed.join()
+        self.device = distributed.own_device()
         self.on_gpu = self.device.type == "cuda"
         self.bf16 = self._has_bf16() if self.runtime.precision == "auto" else self.runtime.precision == "bf16"
-        if self.on_gpu:
-            os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # cuBLAS repeats itself only with it
-            torch.backends.cudnn.benchmark = not self.runtime.deterministic
-            torch.use_deterministic_algorithms(self.runtime.deterministic)
-        else:
-            reuse_freed_memory()
 
     def _has_bf16(self) -> bool:
         if self.on_gpu:
-            return torch.cuda.is_bf16_supported(including_emulation=False)
+            return torch.cuda.get_device_capability(self.device) >= (8, 0)
         return torch.cpu._is_avx512_bf16_supported()
 
     def autocast(self) -> torch.autocast:

@@ -1,29 +1,28 @@
 """One pass of a frozen network over a cohort, shared among the ranks."""
 
-import copy
-
 import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.nn.utils.fusion import fuse_conv_bn_eval
+from torch import Tensor
 from tqdm import tqdm
 
 from monai_siaug.classifiers.classifier import Classifier
-from monai_siaug.encoders.encoder import Encoder
+from monai_siaug.encoders.torch_files import state_hash
 from monai_siaug.splits.cohort import Cohort
 from monai_siaug.stats.metrics import selection_auroc
 from monai_siaug.training import distributed
 from monai_siaug.training.batches import as_images, in_order, own_share, stream
+from monai_siaug.training.feature_cache import FeatureCache
 from monai_siaug.training.hardware import Hardware
 
 
 @torch.no_grad()
-def extract_features(encoder: Encoder, cohort: Cohort, hardware: Hardware) -> Tensor:
-    """[images, width] on the device, whole on every rank. The encoder is left as it was."""
-    frozen = hardware.place(without_block_norms(encoder))
+def extract_features(classifier: Classifier, cohort: Cohort, hardware: Hardware) -> Tensor:
+    """What the head reads, [images, width], on the device and whole on every rank."""
+    frozen = hardware.place(classifier.for_inference())
     share = own_share(cohort)
-    batches = in_order(len(share), max(1, (256 if hardware.on_gpu else 8) * 224**2 // cohort.size**2))
-    features = torch.empty(len(share), encoder.width, device=hardware.device)
+    side = classifier.enlarged or cohort.size
+    batches = in_order(len(share), max(1, (256 if hardware.on_gpu else 8) * 224**2 // side**2))
+    features = torch.empty(len(share), classifier.head.in_features, device=hardware.device)
     quiet = None if distributed.is_writer() else True
     progress = tqdm(batches, "features", unit="batch", delay=10, leave=False, disable=quiet)
     # Tuning cuDNN for a shape takes longer than a short pass does.
@@ -31,28 +30,32 @@ def extract_features(encoder: Encoder, cohort: Cohort, hardware: Hardware) -> Te
     with cudnn.flags(True, cudnn.benchmark and len(batches) > 200, deterministic=cudnn.deterministic):
         for rows, pictures in zip(progress, stream(share, batches, hardware.device), strict=True):
             with hardware.autocast():
-                features[rows[0] : rows[-1] + 1] = frozen(as_images(pictures))
+                features[rows[0] : rows[-1] + 1] = frozen.features(as_images(pictures))
     return distributed.interleave(features, len(cohort))
 
 
+def cached_features(classifier: Classifier, cohort: Cohort, hardware: Hardware, name: str) -> Tensor:
+    """The same, computed once for each picture and kept under `name` for as long as the encoder stays."""
+    settings = (classifier.pooling, classifier.enlarged, hardware.bf16, cohort.size)
+    cache = FeatureCache(name, state_hash(classifier.encoder, settings), classifier.head.in_features)
+    digests = cohort.table.digest
+    missing = cohort.take(np.flatnonzero(~digests.isin(cache.digests) & ~digests.duplicated()))
+    if len(missing):
+        cache.add(missing.table.digest, extract_features(classifier, missing, hardware).cpu().numpy())
+        if distributed.is_writer():
+            cache.save(cohort.store.folder)
+    return torch.from_numpy(cache.rows(digests)).to(hardware.device)
+
+
 @torch.no_grad()
-def predict(classifier: Classifier, cohort: Cohort, hardware: Hardware) -> np.ndarray:
+def predict(
+    classifier: Classifier, cohort: Cohort, hardware: Hardware, cache: str | None = None
+) -> np.ndarray:
     """Logits, [images, labels]."""
-    features = extract_features(classifier.encoder, cohort, hardware)
+    arguments = (classifier, cohort, hardware)
+    features = cached_features(*arguments, cache) if cache else extract_features(*arguments)
     return classifier.head(features.to(classifier.head.weight.device)).cpu().numpy()
 
 
 def auroc_on(cohort: Cohort, classifier: Classifier, hardware: Hardware) -> float:
     return selection_auroc(cohort.targets, predict(classifier, cohort, hardware), cohort.table["patient"])
-
-
-def without_block_norms(encoder: Encoder) -> Encoder:
-    """A copy whose blocks have batch norm folded into the convolutions, saving a pass over memory each."""
-    frozen = copy.deepcopy(encoder).eval()
-    for block in [module for name, module in frozen.resnet.named_modules() if name]:
-        layers = dict(block.named_children())
-        for convolution, norm in (("conv1", "bn1"), ("conv2", "bn2"), ("conv3", "bn3"), ("0", "1")):
-            if isinstance(layers.get(convolution), nn.Conv2d):
-                block.add_module(convolution, fuse_conv_bn_eval(layers[convolution], layers[norm]))  # type: ignore[type-var,arg-type]
-                block.add_module(norm, nn.Identity())
-    return frozen

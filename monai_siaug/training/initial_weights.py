@@ -6,8 +6,11 @@ import numpy as np
 import torch
 
 from monai_siaug.classifiers.classifier import Classifier
-from monai_siaug.classifiers.weights import load_imagenet, load_whole, read_record
+from monai_siaug.classifiers.pooling import FOR_FROZEN, FOR_TRANSFORMERS, Pooling
+from monai_siaug.encoders.choices import locate_encoder
 from monai_siaug.encoders.encoder import Encoder
+from monai_siaug.encoders.loading import encoder_at, read_encoder, read_weights
+from monai_siaug.params.encoders import Model
 from monai_siaug.splits.cohort import Cohort
 
 IMAGES_FOR_NORMALISATION = 1024
@@ -23,15 +26,21 @@ def prior_odds(cohort: Cohort) -> torch.Tensor:
 
 
 def start_encoder(
-    encoder: Encoder, start: Path | str, cohort: Cohort, imagenet_weights: Path | None
+    model: Model, start: Path | str = "random", cohort: Cohort | None = None, zero_init: bool = False
 ) -> Encoder:
-    """`start` is random (or scratch), imagenet, or a file of ours, which brings its own normalisation."""
+    """`start` is random (or scratch), imagenet for the encoder's published weights, or a file of ours."""
     if is_pretrained(start):
-        load_whole(encoder, read_record(Path(start))["encoder"], Path(start))
-        return encoder
-    if start == "imagenet":
-        load_imagenet(encoder, imagenet_weights)
-    sample = cohort.thinned(IMAGES_FOR_NORMALISATION)
+        return read_encoder(Path(start))
+    published = start == "imagenet"
+    location = locate_encoder(model.first.name, published, model.imagenet_weights)
+    encoder = encoder_at(location, published, model.first.blocks, zero_init)
+    is_ours = published and not location.family
+    if cohort and encoder.learns_normalisation and not is_ours:
+        _learn_normalisation(encoder, cohort.thinned(IMAGES_FOR_NORMALISATION))
+    return encoder
+
+
+def _learn_normalisation(encoder: Encoder, sample: Cohort) -> None:
     shares = sum(
         np.bincount(sample.pictures(row).ravel(), minlength=256) for row in np.arange(len(sample))[:, None]
     )
@@ -39,25 +48,28 @@ def start_encoder(
     mean = np.average(levels, weights=shares)
     encoder.mean.fill_(mean)
     encoder.deviation.fill_(np.average((levels - mean) ** 2, weights=shares) ** 0.5)
-    return encoder
 
 
 def start_classifier(
-    encoder: Encoder,
+    model: Model,
     start: Path | str,
     cohort: Cohort,
-    imagenet_weights: Path | None,
+    zero_init: bool,
     keep_head: bool = False,
+    frozen: bool = False,
 ) -> Classifier:
-    """With `keep_head`, each label that the start file knows keeps its weights, matched by name."""
-    classifier = Classifier(
-        start_encoder(encoder, start, cohort, imagenet_weights), cohort.labels, cohort.size
-    )
+    """With `keep_head`, each label that the start file knows keeps its weights, matched by name.
+
+    A `frozen` candidate's head reads several depths and regions.
+    """
+    encoder = start_encoder(model, start, cohort, zero_init).freeze(model.first.frozen_blocks)
+    pooling = FOR_FROZEN if frozen else FOR_TRANSFORMERS if encoder.blocks else Pooling()
+    classifier = Classifier(encoder, cohort.labels, cohort.size, model.first.size, pooling)
     # Starting at each label's prevalence spares the encoder a first shove towards "negative".
     classifier.head.bias.data = prior_odds(cohort).log()
-    record = read_record(Path(start)) if keep_head and is_pretrained(start) else {}
+    record = read_weights(Path(start)) if keep_head and is_pretrained(start) else {}
     for saved_row, label in enumerate(record.get("labels", ())):
         if label in cohort.labels:
             for name, parameter in classifier.head.named_parameters():
-                parameter.data[cohort.labels.index(label)] = record["head"][name][saved_row]
+                parameter.data[cohort.labels.index(label)] = record["weights"][f"head.{name}"][saved_row]
     return classifier

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from monai_siaug.classifiers.classifier import known_label_loss
-from monai_siaug.training.optimisation import Recipe
+from monai_siaug.classifiers.loss import known_label_loss
+from monai_siaug.params.recipe import Recipe
 
 Head = tuple[Tensor, Tensor]
 

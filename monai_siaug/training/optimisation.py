@@ -1,30 +1,14 @@
 """An optimiser with its learning-rate schedule, which is a function of the step alone."""
 
-import math
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import torch
 from torch import nn
 
+from monai_siaug.params.recipe import Recipe
+
 LARS_TRUST = 1e-3
-
-
-@dataclass(frozen=True)
-class Recipe:
-    algorithm: Literal["sgd", "lars", "adamw"]
-    learning_rate: float
-    weight_decay: float
-    warm_up: float = 0.0  # share of the run
-    per_256_images: bool = False  # scale the rate with the batch
-    constant_for: str | None = None  # a submodule whose rate does not decay
-
-    def factor(self, step: int, steps: int) -> float:
-        """A linear rise, then half a cosine."""
-        rising = round(self.warm_up * steps)
-        if step < rising:
-            return (step + 1) / rising
-        return (1 + math.cos(math.pi * (step - rising) / (steps - rising))) / 2
+NEW_LAYERS_RATE = 10.0  # with layer-wise rates, of the heads on top of the encoder
 
 
 class Optimiser:
@@ -33,11 +17,18 @@ class Optimiser:
         self.peak = recipe.learning_rate * (batch_size / 256 if recipe.per_256_images else 1)
         self.learning_rate = self.peak
         device = next(network.parameters()).device
-        groups: dict[tuple[bool, bool], list[nn.Parameter]] = {}
+        encoder: Any = getattr(network, "encoder", None)
+        depths = encoder.depths() if recipe.layer_decay < 1 else {}
+        groups: dict[tuple[bool, bool, float], list[nn.Parameter]] = {}
         for name, parameter in network.named_parameters():
             if parameter.requires_grad:
                 decays = recipe.algorithm == "sgd" or parameter.ndim > 1
-                groups.setdefault((name.split(".")[0] == recipe.constant_for, decays), []).append(parameter)
+                share = 1.0
+                if depths:
+                    below_top = len(encoder.blocks) - depths.get(parameter, 0)
+                    share = recipe.layer_decay**below_top if parameter in depths else NEW_LAYERS_RATE
+                key = (name.split(".")[0] == recipe.constant_for, decays, share)
+                groups.setdefault(key, []).append(parameter)
         settings: list[dict[str, Any]] = [
             {
                 "params": parameters,
@@ -45,9 +36,10 @@ class Optimiser:
                 "lr": torch.tensor(self.peak, device=device),
                 "weight_decay": recipe.weight_decay if decays and recipe.algorithm != "lars" else 0.0,
                 "constant": constant,
-                "layerwise": decays and recipe.algorithm == "lars",
+                "share": share,
+                "lars": decays and recipe.algorithm == "lars",
             }
-            for (constant, decays), parameters in groups.items()
+            for (constant, decays, share), parameters in groups.items()
         ]
         self.inner = (
             torch.optim.AdamW(settings, fused=True, capturable=device.type == "cuda")
@@ -58,12 +50,14 @@ class Optimiser:
     def schedule(self, step: int) -> None:
         self.learning_rate = self.peak * self.recipe.factor(step, self.steps)
         for group in self.inner.param_groups:
-            group["lr"].fill_(self.peak if group["constant"] else self.learning_rate)
+            group["lr"].fill_(group["share"] * (self.peak if group["constant"] else self.learning_rate))
 
     @torch.no_grad()
     def step(self) -> None:
         for group in self.inner.param_groups:
-            for weight in group["params"] if group["layerwise"] else ():
+            for weight in group["params"] if group["lars"] else ():
+                if weight.grad is None:
+                    continue
                 update = weight.grad.add_(weight, alpha=self.recipe.weight_decay)
                 length, change = weight.norm(), update.norm()
                 update.mul_(torch.where((length > 0) & (change > 0), LARS_TRUST * length / change, 1))

@@ -1,28 +1,34 @@
 """The pretraining engine, which watches the encoder with a cheap probe."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 from torch.nn import functional as F
 
-from monai_siaug.classifiers.weights import save_encoder
+from monai_siaug.classifiers.classifier import Classifier
+from monai_siaug.encoders.loading import save_encoder
+from monai_siaug.methods.base.method import Method
+from monai_siaug.params.recipe import FOR_TRAINED_TRANSFORMERS, Recipe
 from monai_siaug.params.training import Pretrain
 from monai_siaug.splits.cohort import Cohort
 from monai_siaug.stats.metrics import require_support, selection_auroc, well_supported
 from monai_siaug.training.inference import extract_features
 from monai_siaug.training.linear import l2_heads
-from monai_siaug.training.optimisation import Recipe
 from monai_siaug.training.trainer import ResumableTrainer
 
 PROBE_IMAGES = 2048
 PROBE_PENALTY = 0.1
 
 
-def pretraining_recipe(settings: Pretrain, published: Recipe, adamw_rate: float) -> Recipe:
-    adamw = Recipe("adamw", adamw_rate, weight_decay=0.05, warm_up=0.1, constant_for=published.constant_for)
-    recipe = published if settings.optimiser == "published" else adamw
+def pretraining_recipe(settings: Pretrain, method: Method) -> Recipe:
+    recipe = method.published_recipe
+    if settings.optimiser == "adamw":
+        adamw = Recipe("adamw", method.adamw_rate, weight_decay=0.05, warm_up=0.1)
+        if method.encoder.blocks and settings.start == "imagenet":
+            adamw = replace(FOR_TRAINED_TRANSFORMERS, learning_rate=method.adamw_rate / 10)
+        recipe = replace(adamw, constant_for=recipe.constant_for)
     return replace(recipe, learning_rate=settings.learning_rate or recipe.learning_rate)
 
 
@@ -41,11 +47,11 @@ class PretrainTrainer(ResumableTrainer):
         targets, patients = self.validation.targets, self.validation.table["patient"].to_numpy()
         if epoch not in self.probed_epochs or not well_supported(targets, patients).any():
             return None
-        encoder: Any = self.network.encoder
-        features = extract_features(encoder, self.labelled, self.hardware)
+        probe = Classifier(cast(Method, self.network).encoder, [""], self.labelled.size)
+        features = extract_features(probe, self.labelled, self.hardware)
         known = torch.tensor(self.labelled.targets, device=features.device)
         logits = F.linear(
-            extract_features(encoder, self.validation, self.hardware),
+            extract_features(probe, self.validation, self.hardware),
             *next(l2_heads(features, known, [PROBE_PENALTY])),
         )
         return float(selection_auroc(targets, logits.cpu().numpy(), patients))

@@ -10,13 +10,14 @@ from torch.nn import functional as F
 from tqdm import tqdm
 
 from monai_siaug.classifiers.classifier import Classifier
-from monai_siaug.classifiers.weights import save_classifier
+from monai_siaug.classifiers.files import save_classifier
 from monai_siaug.params.training import Probe
 from monai_siaug.splits.cohort import Cohort
 from monai_siaug.stats.metrics import selection_auroc
 from monai_siaug.training import distributed
+from monai_siaug.training.checkpoints import checkpoint_dir
 from monai_siaug.training.hardware import Hardware
-from monai_siaug.training.inference import extract_features
+from monai_siaug.training.inference import cached_features
 from monai_siaug.training.linear import PENALTIES, l2_heads, sgd_heads
 
 PATIENCE = 3  # penalties past the best; the weaker ones are the slowest to fit
@@ -48,9 +49,11 @@ class ProbeTrainer(Trainer):
         self.output_dir = Path(output_dir)
 
     def run(self) -> None:  # type: ignore[override]
-        with distributed.writer_lock(self.output_dir):
-            features = extract_features(self.network.encoder, self.dataset, self.hardware)
-            self.validation_features = extract_features(self.network.encoder, self.validation, self.hardware)
+        with distributed.writer_lock(checkpoint_dir(self.output_dir)):
+            features, self.validation_features = (
+                cached_features(self.network, cohort, self.hardware, self.output_dir.name)
+                for cohort in (self.dataset, self.validation)
+            )
             if not distributed.is_writer():
                 return
             targets = torch.tensor(self.dataset.targets, device=features.device)

@@ -25,10 +25,11 @@ class TrainingStep:
         self.network = network
         if dist.is_initialized():
             # With synchronised batch norm the buffers agree already; on CPUs `_step` makes them.
-            # The argument's successor is not in torch 2.11.
+            # A static graph lets a library's network hold weights that our features do not use.
+            # `broadcast_buffers`' successor is not in torch 2.11.
             with warnings.catch_warnings(action="ignore", category=FutureWarning):
                 self.network = DistributedDataParallel(
-                    network, broadcast_buffers=False, gradient_as_bucket_view=True
+                    network, broadcast_buffers=False, gradient_as_bucket_view=True, static_graph=True
                 )
         self.calls = 0
         if hardware.on_gpu and not dist.is_initialized():

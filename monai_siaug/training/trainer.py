@@ -1,6 +1,7 @@
 """The MONAI engine behind pretraining and fine-tuning. It carries on from any step, bit for bit."""
 
-import hashlib
+import signal
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, cast
@@ -12,14 +13,19 @@ from ignite.engine import Events
 from monai.engines import Trainer
 from monai.inferers import Inferer
 from torch import Tensor, nn
+from tqdm import tqdm
 
+from monai_siaug.encoders.encoder import Encoder
+from monai_siaug.encoders.torch_files import state_hash
 from monai_siaug.errors import SiaugError
+from monai_siaug.params.recipe import Recipe
+from monai_siaug.storage.code_hash import code_hash
 from monai_siaug.training import distributed
 from monai_siaug.training.batches import Batches
 from monai_siaug.training.checkpoints import Checkpoints
 from monai_siaug.training.hardware import Hardware
 from monai_siaug.training.history import History
-from monai_siaug.training.optimisation import Optimiser, Recipe
+from monai_siaug.training.optimisation import Optimiser
 from monai_siaug.training.step import TrainingStep
 
 
@@ -52,7 +58,9 @@ class ResumableTrainer(Trainer):
         self.logger.disabled = True  # Ignite would repeat every error that the command prints
         self.batches, self.views, self.inferer, self.hardware = train_data_loader, views, inferer, hardware
         self.output_dir = Path(output_dir)
-        self.fingerprint = self._fingerprint(network, recipe)
+        self.checkpoints = Checkpoints(
+            self.output_dir, self._fingerprint(network, recipe), code_hash(self.section)
+        )
         if hardware.on_gpu and dist.is_initialized():
             network = nn.SyncBatchNorm.convert_sync_batchnorm(network)
         self.network = hardware.place(network).train()
@@ -63,11 +71,12 @@ class ResumableTrainer(Trainer):
             "optimiser": self.optimiser,
             "history": self.history,
         }
-        self.checkpoints = Checkpoints(self.output_dir, hardware.runtime.checkpoint_seconds)
-        self.update: TrainingStep | None = None
+        self.last_save, self.terminating = time.monotonic(), False
+        self.step: TrainingStep | None = None
         self.add_event_handler(Events.ITERATION_COMPLETED(every=len(self.batches)), self._end_epoch)
-        for handler in (*train_handlers, self.checkpoints):
+        for handler in train_handlers:
             handler.attach(self)
+        self.add_event_handler(Events.ITERATION_COMPLETED, self._save_if_due)
 
     def validate(self, epoch: int) -> float | None:
         """Validation AUROC, or None where this epoch is not worth the time."""
@@ -77,20 +86,25 @@ class ResumableTrainer(Trainer):
         raise NotImplementedError
 
     def run(self) -> None:  # type: ignore[override]
-        with distributed.writer_lock(self.output_dir):
-            self.state.iteration = self.batches.first_step = self.checkpoints.restore(self)
-            self.state.epoch = self.state.iteration // len(self.batches)
+        with distributed.writer_lock(self.checkpoints.folder):
+            step, done = self.checkpoints.restore(self.parts, self.batches.batch_size)
+            if step and distributed.is_writer():
+                where = "is trained already" if done else f"resumes at step {step} of {self.batches.steps}"
+                tqdm.write(f"{self.output_dir} {where}.")
+            self.state.iteration = self.batches.first_step = step
+            self.state.epoch = step // len(self.batches)
             self.history.open()
+            previous = signal.signal(signal.SIGTERM, lambda *_: setattr(self, "terminating", True))
             try:
-                if self.state.iteration < self.batches.steps:
-                    with self.checkpoints.saving_on_sigterm():
-                        super().run()
+                if not done:
+                    super().run()
             except torch.OutOfMemoryError:
                 raise SiaugError(
                     f"The GPU ran out of memory. Lower {self.section}.batch_size "
                     f"(now {self.batches.batch_size}), set runtime.pixels to stream, or use more GPUs."
                 ) from None
             finally:
+                signal.signal(signal.SIGTERM, previous)
                 self.history.close()
             if distributed.is_writer():
                 self.save_result()
@@ -99,15 +113,29 @@ class ResumableTrainer(Trainer):
         step = self.state.iteration - 1
         self._reseed(step)
         inputs = self.views(*batchdata)
-        if self.update is None:
+        if self.step is None:
             pixels = self.batches.steps * sum(view.numel() for view in inputs)
             if self.hardware.compiles(pixels):
-                cast(nn.Module, self.network.encoder).compile(dynamic=False)
-            self.update = TrainingStep(self.network, self.optimiser, self.inferer, self.hardware)
+                cast(Encoder, self.network.encoder).compile_maps()
+            self.step = TrainingStep(self.network, self.optimiser, self.inferer, self.hardware)
         self.optimiser.schedule(step)
-        outputs = self.update(inputs)
+        outputs = self.step(inputs)
         self.history.add_step(outputs)
         return outputs
+
+    def _save_if_due(self) -> None:
+        step, stopping = self.state.iteration, distributed.on_any_rank(self.terminating)
+        done = step == self.batches.steps
+        overdue = time.monotonic() - self.last_save >= self.hardware.runtime.checkpoint_seconds
+        if (stopping or done or overdue) and distributed.is_writer():
+            if not all(weight.isfinite().all() for weight in self.network.parameters()):
+                raise self.diverged()
+            self.checkpoints.save(self.parts, self.batches.batch_size, step, done)
+            self.last_save = time.monotonic()
+        if stopping:
+            distributed.on_any_rank(True)  # an early exit makes torchrun kill the rank that is saving
+            tqdm.write(f"Stopped at step {step} and saved. Run the same command to carry on.")
+            raise SystemExit(128 + signal.SIGTERM)
 
     def _reseed(self, step: int) -> None:
         """Randomness follows from the step, so a checkpoint needs no generator state."""
@@ -143,13 +171,12 @@ class ResumableTrainer(Trainer):
             for name, value in sorted(vars(module).items())
             if isinstance(value, int | float | str) and name != "training" and not name.startswith("_")
         ]
-        run = (batches.cohort.fingerprint(), batches.batch_size, batches.epochs, batches.seed)
+        learning = [weight.requires_grad for weight in network.parameters()]
+        run = (batches.cohort.fingerprint(), batches.asked_size, batches.epochs, batches.seed)
         arithmetic = (runtime.precision, runtime.deterministic)
-        facts = (settings, run, arithmetic, recipe, self.views, self.selection_data())
-        digest = hashlib.sha256(repr(facts).encode())
-        for tensor in network.state_dict().values():
-            digest.update(tensor.cpu().contiguous().numpy().tobytes())
-        return digest.hexdigest()[:16]
+        return state_hash(
+            network, settings, learning, run, arithmetic, recipe, self.views, self.selection_data()
+        )
 
     def selection_data(self) -> str:
         """The fingerprint of any validation data that decide the result."""

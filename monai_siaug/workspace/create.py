@@ -3,7 +3,8 @@
 import re
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,52 +13,69 @@ from ruamel.yaml import YAML
 from monai_siaug import paths
 from monai_siaug.errors import SiaugError
 from monai_siaug.params import Params
-
-HERE = Path(__file__).parent
-# A wheel carries the files in `template`; a checkout has them at its root.
-TEMPLATE = HERE / "template" if (HERE / "template").is_dir() else HERE.parent.parent
-COPIED = ("dvc.yaml", "studies/dvc.yaml", ".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore")
-BUNDLE_FILES = ("*/LICENSE", "*/configs/*", "*/docs/*")
+from monai_siaug.params.encoders import GREY_RESNETS
+from monai_siaug.workspace.template import HERE, TEMPLATE, template_files
 
 PAPER_VINDR_EPOCHS = 150
 
-Source = tuple[Path, Path | None]
+
+@dataclass(frozen=True)
+class Site:
+    images: Path
+    tables: dict[str, list[Path]]  # by the key of params.yaml: labels, reports or weak_labels
 
 
-def create_workspace(folder: Path, sources: list[Source], preset: str | None) -> str:
-    """`sources` are image folders with their label tables: first the training set, then external sites."""
+def create_workspace(
+    folder: Path,
+    sites: list[Site],
+    preset: str | None,
+    encoders: Sequence[str] = (),
+    pretrain: bool = True,
+) -> str:
+    """The first of `sites` is the training set, and the others are external."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise SiaugError(f"{folder} is not empty. Name a new folder.")
     if not shutil.which("git"):
         raise SiaugError("A workspace needs Git, which is not on PATH.")
-    preset = preset or (_preset_for_this_machine() if sources else "demo")
+    preset = preset or (_preset_for_this_machine() if sites else "demo")
     yaml = YAML()
     yaml.width = 4096
     document = yaml.load(TEMPLATE / paths.PARAMS)
     if preset != "demo":
         chosen = YAML(typ="safe").load(HERE / "presets.yaml")[preset]
         chosen["data"] |= {key: document["data"][key] for key in ("phantoms", "sets")}
-        if not sources:
+        if not sites:
             chosen.pop("labels", None)  # the phantoms have their own findings
         _overwrite(document, Params.checked(chosen).model_dump(mode="json"))
-    if sources:
+    if sites:
         document["data"]["phantoms"] = 0
-        document["data"]["sets"] = _data_sets(sources, balanced=preset == "paper")
+        document["data"]["sets"] = _data_sets(sites, balanced=preset == "paper")
         balanced = [name for name, entry in document["data"]["sets"].items() if entry.get("balanced")]
         document["studies"]["site_epochs"] = dict.fromkeys(balanced, PAPER_VINDR_EPOCHS)
+    if encoders:
+        _use_encoders(document, encoders)
+    if not pretrain:
+        document["pretrain"]["methods"].clear()
     Params.checked(document)
 
-    for name in template_files():
+    for name, text in template_files().items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(TEMPLATE / name, folder / name)
+        (folder / name).write_text(text, "utf-8")
     yaml.dump(document, folder / paths.PARAMS)
     _first_commit(folder)
     return preset
 
 
-def template_files() -> list[Path]:
-    bundles = [file for pattern in BUNDLE_FILES for file in (TEMPLATE / paths.BUNDLES).glob(pattern)]
-    return [*map(Path, COPIED), *(file.relative_to(TEMPLATE) for file in bundles)]
+def _use_encoders(document: Any, encoders: Sequence[str]) -> None:
+    """Whoever names trained weights means to start from them, whatever the preset does."""
+    names = [
+        str(Path(name).expanduser().resolve()) if Path(name).expanduser().exists() else name
+        for name in encoders
+    ]
+    document["model"]["encoder"] = names if len(names) > 1 else names[0]
+    if any(name not in GREY_RESNETS and not re.fullmatch(r"timm:\w+", name) for name in names):
+        _overwrite(document, {"pretrain": {"start": "imagenet"}})
+        _overwrite(document, {"finetune": {"baselines": ["imagenet"], "learning_rate": None}})
 
 
 def _preset_for_this_machine() -> str:
@@ -73,25 +91,31 @@ def _overwrite(document: Any, values: Mapping[str, Any]) -> None:
             continue
         if isinstance(value, Mapping) and document[key]:
             _overwrite(document[key], value)
-        elif isinstance(value, list):
+        elif isinstance(value, list) and isinstance(document[key], list):
             document[key].clear()
             document[key].extend(value)
         else:
             document[key] = value
 
 
-def _data_sets(sources: list[Source], balanced: bool) -> dict[str, dict[str, Any]]:
+def _data_sets(sites: list[Site], balanced: bool) -> dict[str, dict[str, Any]]:
     sets: dict[str, dict[str, Any]] = {}
-    for images, labels in sources:
+    for site in sites:
+        images = site.images
         if not images.is_dir():
             raise SiaugError(f"There is no folder {images}.")
-        if labels and not labels.is_file():
-            raise SiaugError(f"There is no label table {labels}.")
+        tables = {}
+        for key, files in site.tables.items():
+            if missing := [file for file in files if not file.is_file()]:
+                raise SiaugError(f"There is no table {missing[0]}.")
+            if names := [str(file.resolve()) for file in files]:
+                tables[key] = names if len(names) > 1 else names[0]
         name = (re.sub(r"[^A-Za-z0-9]+", "-", images.resolve().name).strip("-") or "site") if sets else "main"
         sets[f"{name}-{len(sets)}" if name in sets else name] = {
             "role": "external" if sets else "train",
             "images": str(images.resolve()),
-            "labels": str(labels.resolve()) if labels else None,
+            "labels": None,
+            **tables,
             **({"balanced": True} if balanced and "vindr" in str(images).lower() else {}),
         }
     return sets

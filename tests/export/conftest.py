@@ -9,8 +9,8 @@ import torch
 
 from monai_siaug import paths
 from monai_siaug.classifiers.classifier import Classifier
-from monai_siaug.classifiers.weights import save_classifier
-from monai_siaug.encoders.encoder import Encoder
+from monai_siaug.classifiers.files import save_classifier
+from monai_siaug.encoders.loading import load_encoder
 from monai_siaug.export.stage import export
 from monai_siaug.params import Params
 from tests.export.small_data import LABELS, SIZE, draw, write_splits, write_store
@@ -21,7 +21,7 @@ TEMPLATE = Path(__file__).parents[2] / paths.BUNDLES / "classifier"
 def _classifier(pictures, targets):
     """A random encoder whose every layer counts, under a least-squares head."""
     torch.manual_seed(0)
-    classifier = Classifier(Encoder("resnet18"), LABELS, SIZE)
+    classifier = Classifier(load_encoder("resnet18", pretrained=False), LABELS, SIZE).train()
     for norm in classifier.modules():
         if isinstance(norm, torch.nn.BatchNorm2d):
             norm.momentum = None
@@ -52,9 +52,11 @@ def _exported(tmp_path_factory, params):
     with chdir(root):
         images = write_store(pictures, targets, [f"patient-{n // 2}" for n in range(len(pictures))])
         write_splits(images[:300], images[300:500], images[500:])
-        save_classifier(_classifier(pictures[:300], targets[:300]), paths.CANDIDATES / "winner/model.pt")
+        save_classifier(
+            _classifier(pictures[:300], targets[:300]), paths.CANDIDATES / "baseline-scratch/model.pt"
+        )
         paths.REPORTS.mkdir()
-        paths.COMPARISON.write_text(json.dumps({"format": 1, "winner": "winner"}))
+        paths.COMPARISON.write_text(json.dumps({"format": 1, "winner": "baseline-scratch"}))
         shutil.copytree(TEMPLATE, paths.BUNDLES / "classifier")
         export(params)
     return root
@@ -70,4 +72,4 @@ def exported(_exported, monkeypatch):
 @pytest.fixture
 def exported_trunk(exported):
     model = onnx.shape_inference.infer_shapes(onnx.load(paths.CLASSIFIER / paths.ONNX_IN_BUNDLE))
-    return onnx.utils.Extractor(model).extract_model(["image"], ["third", "fourth"])
+    return onnx.utils.Extractor(model).extract_model(["image"], ["evidence", "embedding", "appearance"])

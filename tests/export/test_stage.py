@@ -11,14 +11,14 @@ from scipy.special import expit
 from sklearn.metrics import recall_score, roc_auc_score
 
 from monai_siaug import paths
-from monai_siaug.classifiers.weights import load_classifier
+from monai_siaug.classifiers.files import load_classifier
 from monai_siaug.deployed import model_file
 from monai_siaug.deployed.model_file import OnnxModel
 from monai_siaug.errors import SiaugError
 from monai_siaug.export import stage
 from monai_siaug.export.card import model_card
-from monai_siaug.export.lineage import file_hash, folder_hashes
 from monai_siaug.splits.cohort import load_cohort
+from monai_siaug.storage.hashes import file_hash, folder_hashes
 from tests.export.small_data import LABELS
 
 pytestmark = pytest.mark.usefixtures("exported")

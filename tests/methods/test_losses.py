@@ -8,11 +8,11 @@ import torch
 from sklearn.metrics import log_loss
 from torch import nn
 
-from monai_siaug.classifiers.classifier import known_label_loss
+from monai_siaug.classifiers.loss import known_label_loss
+from monai_siaug.methods.base.method import spread
+from monai_siaug.methods.base.momentum import MomentumCopy
 from monai_siaug.methods.dino import DINO, distillation
-from monai_siaug.methods.method import spread
 from monai_siaug.methods.moco import MoCo
-from monai_siaug.methods.momentum import MomentumCopy
 from monai_siaug.methods.simclr import nt_xent
 from monai_siaug.methods.simsiam import SimSiam
 

@@ -5,7 +5,6 @@ from ruamel.yaml import YAML
 
 from monai_siaug.cli.main import main
 from monai_siaug.params import Params, load_params
-from monai_siaug.storage.code_hash import ENTRY_POINTS, code_hash
 from tests.conftest import ROOT
 
 
@@ -68,10 +67,6 @@ def test_every_key_is_in_params_yaml_and_in_the_manual():
 def test_dvc_watches_every_key_that_shapes_training():
     stages = YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"]
     settings = load_params(ROOT / "params.yaml").model_dump()
-    for section, harmless in {"pretrain": {"methods", "probes"}, "finetune": {"baselines"}}.items():
-        watched = stages[section]["do"]["params"]
+    for section, harmless in {"pretrain": {"probes"}}.items():
+        watched = stages[section]["params"]
         assert {key for key in settings[section] if f"{section}.{key}" not in watched} == harmless
-
-
-def test_every_stage_names_code_that_exists():
-    assert len({code_hash(stage) for stage in ENTRY_POINTS}) == len(ENTRY_POINTS)

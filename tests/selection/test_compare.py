@@ -7,8 +7,8 @@ from sklearn.metrics import roc_auc_score
 
 from monai_siaug import paths
 from monai_siaug.classifiers.classifier import Classifier
-from monai_siaug.classifiers.weights import save_classifier
-from monai_siaug.encoders.encoder import Encoder
+from monai_siaug.classifiers.files import save_classifier
+from monai_siaug.encoders.loading import load_encoder
 from monai_siaug.errors import SiaugError
 from monai_siaug.selection import compare as stage
 from monai_siaug.selection.predictions import load_predictions, part_name
@@ -30,7 +30,7 @@ def test_validation_picks_the_winner_whatever_test_says(workspace, monkeypatch):
         noise = np.random.default_rng(0).normal
         return {
             part: noise(size=each.targets.shape)
-            + each.targets * skills[candidate][each.fingerprint() != validation]
+            + each.targets * skills[candidate.name][each.fingerprint() != validation]
             for part, each in cohorts.items()
         }
 
@@ -46,8 +46,8 @@ def test_checkpoints_are_scored_and_a_diverged_one_is_refused(workspace):
     with pytest.raises(SiaugError, match="There is no models/candidates/probe-simsiam"):
         stage.compare(params)
     torch.manual_seed(0)
-    classifier = Classifier(Encoder("resnet18"), LABELS, SIZE).eval()
-    files = [paths.CANDIDATES / candidate / "model.pt" for candidate in params.candidates()]
+    classifier = Classifier(load_encoder("resnet18", pretrained=False), LABELS, SIZE).eval()
+    files = [candidate.file for candidate in params.candidates()]
     for file in files:
         save_classifier(classifier, file)
     stage.compare(params)

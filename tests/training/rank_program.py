@@ -2,6 +2,7 @@
 
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -10,19 +11,21 @@ from ignite.engine import Events
 from monai.inferers import SimpleInferer
 
 from monai_siaug.classifiers.classifier import Classifier
-from monai_siaug.classifiers.weights import load_classifier, snapshot
-from monai_siaug.encoders.encoder import Encoder
+from monai_siaug.classifiers.files import load_classifier
+from monai_siaug.encoders.loading import load_encoder
+from monai_siaug.encoders.torch_files import snapshot
 from monai_siaug.methods.dino import DINO
 from monai_siaug.methods.moco import MoCo
 from monai_siaug.methods.simclr import SimCLR
 from monai_siaug.methods.simsiam import SimSiam
+from monai_siaug.params.recipe import Recipe
 from monai_siaug.params.training import Runtime
 from monai_siaug.splits.cohort import load_cohort
 from monai_siaug.training import distributed, jobs
 from monai_siaug.training.finetune import Supervised
-from monai_siaug.training.hardware import Hardware
+from monai_siaug.training.hardware import prepare_process
 from monai_siaug.training.inference import predict
-from monai_siaug.training.optimisation import Optimiser, Recipe
+from monai_siaug.training.optimisation import Optimiser
 from monai_siaug.training.step import TrainingStep
 from tests.training.runs import TINY, terminate_at
 
@@ -31,7 +34,7 @@ FLOAT32 = Runtime(precision="float32")
 
 def one_step():
     """Each network's gradients and buffers after a fixed global batch, with batch norm frozen."""
-    hardware, found = Hardware(FLOAT32), {}
+    hardware, found = prepare_process(FLOAT32), {}
     builders = {
         "simsiam": SimSiam,
         "simclr": SimCLR,
@@ -43,7 +46,7 @@ def one_step():
     }
     for name, build in builders.items():
         torch.manual_seed(0)
-        network = hardware.place(build(Encoder("resnet18"))).eval()
+        network = hardware.place(build(load_encoder("resnet18", pretrained=False))).eval()
         batch = [torch.rand(8, 1, 32, 32), torch.rand(8, 1, 32, 32)]
         if name == "supervised":
             batch[1] = torch.tensor([[1, 0], [torch.nan, 1], [0, torch.nan]] + [[0, 1]] * 5)
@@ -57,7 +60,9 @@ def one_step():
 
 
 def logits():
-    return torch.tensor(predict(load_classifier("finetune/model.pt"), load_cohort("test"), Hardware(FLOAT32)))
+    return torch.tensor(
+        predict(load_classifier("finetune/model.pt"), load_cohort("test"), prepare_process(FLOAT32))
+    )
 
 
 def train():
@@ -70,11 +75,14 @@ def train():
     }.items():
         job = jobs.workflow(bundle, TINY, output_dir=bundle, **overrides)
         job.run()
-        distributed.on_any_rank(True)  # the next job reads what rank 0 writes
         found[bundle] = snapshot(job.trainer.network)
     jobs.run("pretrain", TINY, method="moco", output_dir="unbroken")
-    teachers = {"train::trainer::network::names": [str(Path("finetune").resolve())]}
-    student = jobs.workflow("finetune", TINY.changed(distil={"epochs": 1}), method="distil", **teachers)
+    teachers = {
+        "train::trainer::network::candidates": [
+            replace(TINY.teachers()[0], name=str(Path("finetune").resolve()))
+        ]
+    }
+    student = jobs.workflow("finetune", TINY.changed(distil={"epochs": 1}), overlay="distil", **teachers)
     student.run()
     found["distil"] = snapshot(student.trainer.network)
     return found | {"logits": logits(), "share": job.trainer.batches.share.table.digest.tolist()}

@@ -10,7 +10,6 @@ import pytest
 import torch
 from ignite.engine import Events
 
-from monai_siaug.classifiers.weights import read_record
 from monai_siaug.params import Training
 from monai_siaug.training import jobs
 from tests.conftest import ROOT
@@ -26,8 +25,7 @@ TINY = Training.checked(
 
 def weights(folder):
     (file,) = Path(folder).glob("*.pt")
-    record = read_record(file)
-    return record["encoder"] | {f"head.{key}": value for key, value in record.get("head", {}).items()}
+    return torch.load(file)
 
 
 def same(one, other):

@@ -6,10 +6,11 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from monai_siaug.params.recipe import Recipe
 from monai_siaug.params.training import Runtime
 from monai_siaug.training.batches import Batches
 from monai_siaug.training.hardware import Hardware
-from monai_siaug.training.optimisation import Optimiser, Recipe
+from monai_siaug.training.optimisation import Optimiser
 from tests.splits.builders import make_cohort
 
 

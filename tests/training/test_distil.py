@@ -4,9 +4,10 @@ from monai.bundle import run
 
 from monai_siaug import paths
 from monai_siaug.classifiers.classifier import Classifier
-from monai_siaug.classifiers.weights import save_classifier, snapshot
+from monai_siaug.classifiers.files import save_classifier
 from monai_siaug.cli.main import main
-from monai_siaug.encoders.encoder import Encoder
+from monai_siaug.encoders.loading import load_encoder
+from monai_siaug.encoders.torch_files import snapshot
 from monai_siaug.splits.cohort import load_cohort
 from monai_siaug.training import distil
 from monai_siaug.training.hardware import Hardware
@@ -19,16 +20,16 @@ SETTINGS = TINY.changed(distil={"epochs": 2})
 
 def classifier(seed):
     torch.manual_seed(seed)
-    made = Classifier(Encoder("resnet18"), ["A", "B"], 32)
-    made(torch.rand(4, 1, 32, 32))  # gives batch norm statistics of its own
+    made = Classifier(load_encoder("resnet18", pretrained=False), ["A", "B"], 32)
+    made.train()(torch.rand(4, 1, 32, 32))  # gives batch norm statistics of its own
     return made.eval()
 
 
 @pytest.fixture
 def teachers(workspace):
-    made = {name: classifier(seed) for seed, name in enumerate(SETTINGS.teachers())}
-    for name, teacher in made.items():
-        save_classifier(teacher, paths.candidate(name) / "model.pt")
+    made = {each.file: classifier(seed) for seed, each in enumerate(SETTINGS.teachers())}
+    for file, teacher in made.items():
+        save_classifier(teacher, file)
     return list(made.values())
 
 
@@ -71,12 +72,12 @@ def test_weak_candidates_and_a_useless_mean_are_left_out(
 
 def test_a_terminated_run_carries_on_unless_a_teacher_has_changed(teachers, monkeypatch):
     monkeypatch.setattr(distil, "MARGIN", 1)
-    train("finetune", "unbroken", SETTINGS, method="distil")
-    terminate_at(3, "finetune", "broken", SETTINGS, method="distil")
-    assert train("finetune", "broken", SETTINGS, method="distil") == [4, 5, 6, 7, 8]
+    train("finetune", "unbroken", SETTINGS, overlay="distil")
+    terminate_at(3, "finetune", "broken", SETTINGS, overlay="distil")
+    assert train("finetune", "broken", SETTINGS, overlay="distil") == [4, 5, 6, 7, 8]
     assert same(weights("broken"), weights("unbroken"))
     save_classifier(classifier(7), paths.candidate("baseline-scratch") / "model.pt")
-    assert len(train("finetune", "broken", SETTINGS, method="distil")) == 8
+    assert len(train("finetune", "broken", SETTINGS, overlay="distil")) == 8
 
 
 @pytest.mark.filterwarnings("ignore:parsing config_file")

@@ -5,7 +5,6 @@ import gc
 import pytest
 import torch
 
-from monai_siaug import paths
 from monai_siaug.errors import SiaugError
 from monai_siaug.training import jobs
 from monai_siaug.training import step as update
@@ -31,11 +30,11 @@ def test_graph_streaming_and_resuming_all_equal_the_plain_run(bundle, overrides,
 
 def test_distilling_in_a_graph_equals_the_plain_run(monkeypatch):
     settings = TINY.changed(distil={"epochs": 2})
-    for name in settings.teachers():
-        train("finetune", paths.candidate(name), start="scratch")
-    train("finetune", "graph", settings, method="distil")
+    for teacher in settings.teachers():
+        train("finetune", teacher.folder, start="scratch")
+    train("finetune", "graph", settings, overlay="distil")
     monkeypatch.setattr(update, "STEPS_BEFORE_CAPTURE", 100)
-    train("finetune", "eager", settings, method="distil")
+    train("finetune", "eager", settings, overlay="distil")
     assert same(weights("eager"), weights("graph"))
 
 

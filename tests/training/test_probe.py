@@ -4,12 +4,12 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
-from monai_siaug.classifiers.weights import read_record, save_encoder, snapshot
-from monai_siaug.encoders.encoder import Encoder
-from monai_siaug.errors import SiaugError
+from monai_siaug.classifiers.classifier import Classifier
+from monai_siaug.encoders.loading import load_encoder, save_encoder
+from monai_siaug.encoders.torch_files import below, snapshot
 from monai_siaug.params.training import Runtime
 from monai_siaug.splits.cohort import load_cohort
-from monai_siaug.training import jobs
+from monai_siaug.training import inference, jobs
 from monai_siaug.training.hardware import Hardware
 from monai_siaug.training.inference import extract_features
 from monai_siaug.training.linear import PENALTIES, l2_heads
@@ -18,7 +18,7 @@ from tests.training.runs import TINY, same, weights
 
 def stirred_encoder(name="resnet18"):
     torch.manual_seed(0)
-    encoder = Encoder(name)
+    encoder = load_encoder(name, pretrained=False)
     for module in encoder.modules():
         if isinstance(module, torch.nn.BatchNorm2d):
             for values in (module.weight.data, module.bias.data, module.running_mean, module.running_var):
@@ -58,9 +58,9 @@ def test_the_probe_leaves_the_encoder_untouched(workspace, recipe):
     jobs.run(
         "probe", TINY.changed(probe={"recipe": recipe, "epochs": 3}), start="encoder.pt", output_dir="probe"
     )
-    probe = read_record(workspace / "probe/model.pt")
-    assert same(probe["encoder"], snapshot(encoder))
-    assert probe["head"]["weight"].abs().max() > 0.05
+    probe = weights("probe")
+    assert same(below("encoder.", probe), snapshot(encoder))
+    assert probe["head.weight"].abs().max() > 0.05
 
 
 def test_the_papers_finetune_starts_from_the_probes_head_with_batch_norm_frozen(workspace):
@@ -69,18 +69,36 @@ def test_the_papers_finetune_starts_from_the_probes_head_with_batch_norm_frozen(
     jobs.run("finetune", paper, start="probe/model.pt", output_dir="tuned")
     jobs.run("finetune", paper, start="scratch", output_dir="baseline")
     torch.testing.assert_close(weights("tuned"), weights("probe"), atol=1e-4, rtol=0)
-    assert weights("baseline")["resnet.bn1.running_mean"].abs().max() > 0
+    assert weights("baseline")["encoder.network.bn1.running_mean"].abs().max() > 0
 
 
 @pytest.mark.parametrize("name", ["resnet18", "resnet50"])
 def test_cached_features_are_the_plain_forward_pass(workspace, name):
     encoder, cohort = stirred_encoder(name).eval(), load_cohort("test")
     plain = encoder(torch.from_numpy(cohort.pictures(np.arange(65)))[:, None] / 255)
-    found = extract_features(encoder, cohort, Hardware(Runtime(precision="float32"))).cpu()
+    found = extract_features(
+        Classifier(encoder, ["A"], 32), cohort, Hardware(Runtime(precision="float32"))
+    ).cpu()
     assert (found - plain).norm() / plain.norm() < 1e-3
 
 
-def test_an_encoder_of_another_kind_is_an_error(workspace):
-    save_encoder(Encoder("resnet18"), workspace / "encoder.pt")
-    with pytest.raises(SiaugError, match=r"model\.encoder"):
-        jobs.run("probe", TINY.changed(model={"encoder": "resnet50"}), start="encoder.pt")
+def test_new_labels_extract_no_feature_again_but_a_new_encoder_does(workspace, monkeypatch):
+    extracted = []
+
+    def counted(classifier, cohort, hardware):
+        extracted.append(len(cohort))
+        return extract_features(classifier, cohort, hardware)
+
+    def images_extracted(**overrides):
+        extracted.clear()
+        jobs.run("probe", TINY, start="encoder.pt", output_dir="probe", **overrides)
+        return sum(extracted)
+
+    monkeypatch.setattr(inference, "extract_features", counted)
+    save_encoder(stirred_encoder(), workspace / "encoder.pt")
+    assert images_extracted(label_share=0.5) + images_extracted() == 2 * 65
+    first = weights("probe")
+    assert images_extracted() == 0
+    assert same(weights("probe"), first)
+    save_encoder(load_encoder("resnet18", pretrained=False), workspace / "encoder.pt")
+    assert images_extracted() == 2 * 65

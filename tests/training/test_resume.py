@@ -5,7 +5,7 @@ import pytest
 from ignite.engine import Events
 
 from monai_siaug.errors import SiaugError
-from monai_siaug.training import checkpoints, jobs
+from monai_siaug.training import jobs, trainer
 from tests.splits.builders import make_splits
 from tests.training.runs import TINY, same, terminate_at, train, weights
 
@@ -34,15 +34,15 @@ def test_a_terminated_run_carries_on_bit_for_bit(bundle, overrides, step):
 
 def test_only_the_same_settings_and_data_resume(workspace):
     def steps_done(settings=TINY, **overrides):
-        trainer = jobs.workflow("pretrain", settings, output_dir="run", **overrides).trainer
-        return trainer.checkpoints.restore(trainer)
+        engine = jobs.workflow("pretrain", settings, output_dir="run", **overrides).trainer
+        return engine.checkpoints.restore(engine.parts, 16)[0]
 
     terminate_at(1, "pretrain", "run")
     assert steps_done(TINY.changed(runtime={"pixels": "resident", "checkpoint_seconds": 5})) == 1
     assert steps_done(TINY.changed(seed=1)) == 0
     assert steps_done(TINY.changed(runtime={"precision": "float32"})) == 0
     assert steps_done(TINY.changed(pretrain={"views": {"distortion": 0.6}})) == 0
-    assert steps_done(**{"published_recipe::weight_decay": 0.1}) == 0
+    assert steps_done(**{"network::bottleneck": 16}) == 0
     terminate_at(1, "pretrain", "run", TINY.changed(pretrain={"epochs": 3}))
     assert steps_done() == 1
     make_splits(workspace / "other", count=66)
@@ -56,7 +56,7 @@ def test_a_finished_run_is_written_again_without_training_until_the_code_changes
     Path("run/model.pt").unlink()
     assert train("finetune", "run", short, start="scratch") == []
     assert same(weights("run"), first)
-    monkeypatch.setattr(checkpoints, "code_hash", lambda _: "edited")
+    monkeypatch.setattr(trainer, "code_hash", lambda _: "edited")
     assert train("finetune", "run", short, start="scratch") == [1, 2, 3, 4]
 
 
@@ -76,3 +76,15 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(monkeypatch):
             job.trainer.run()
     assert len(list(Path(".checkpoints/run").iterdir())) == 1
     assert train("pretrain", "run")[0] == 2
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda whole: whole[:5000], lambda whole: whole[:5000] + bytes(999) + whole[5999:]]
+)
+def test_a_damaged_checkpoint_costs_only_time(damage):
+    short = TINY.changed(finetune={"epochs": 1})
+    train("finetune", "run", short, start="scratch")
+    first, finished = weights("run"), Path(".checkpoints/run/finished.pt")
+    finished.write_bytes(damage(finished.read_bytes()))
+    assert train("finetune", "run", short, start="scratch") == [1, 2, 3, 4]
+    assert same(weights("run"), first)

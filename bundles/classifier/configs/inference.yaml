@@ -4,7 +4,7 @@ output_file: probabilities.csv
 device: $torch.device('cuda' if torch.cuda.is_available() else 'cpu')
 
 network_def:
-  _target_: monai_siaug.classifiers.weights.load_classifier
+  _target_: monai_siaug.classifiers.files.load_classifier
   path: $@bundle_root + '/models/model.pt'
 network: $@network_def.to(@device)
 

@@ -9,14 +9,9 @@ train::dataset: {_target_: monai_siaug.splits.cohort.load_cohort, part: pool, da
 train::dataloader::epochs: $@settings.distil.epochs
 train::trainer::network:
   _target_: monai_siaug.training.distil.start_student
-  names: $@settings.teachers()
+  candidates: $@settings.teachers()
   labelled: "@labelled"
   validation: "@validate::dataset"
   hardware: "@hardware"
-train::trainer::recipe:
-  _target_: monai_siaug.training.optimisation.Recipe
-  algorithm: adamw
-  learning_rate: 0.0005
-  weight_decay: 0.05
-  warm_up: 0.1
+train::trainer::recipe: {_target_: monai_siaug.training.distil.distilling_recipe, student: "@train::trainer::network"}
 train::trainer::views: {_target_: monai_siaug.augment.views.LabelledViews, as_in_paper: false, mixing: 0.5}

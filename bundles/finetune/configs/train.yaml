@@ -1,7 +1,7 @@
 bundle_root: bundles/finetune
 dataset_dir: data
 
-# params.yaml replaces these sections. Without it the defaults in monai_siaug/params.py apply.
+# params.yaml replaces these sections. Without it the defaults in monai_siaug/params apply.
 seed: 0
 model: {}
 finetune: {}
@@ -10,7 +10,7 @@ settings:
   _target_: monai_siaug.params.Training.checked
   sections: {seed: "@seed", model: "@model", finetune: "@finetune", runtime: "@runtime"}
 
-hardware: {_target_: monai_siaug.training.hardware.Hardware, runtime: $@settings.runtime}
+hardware: {_target_: monai_siaug.training.hardware.prepare_process, runtime: $@settings.runtime}
 device: $@hardware.device
 
 start: models/candidates/probe-simsiam/model.pt  # or, for a baseline, scratch or imagenet
@@ -19,16 +19,14 @@ site: null  # an external set to train on instead
 label_share: 1.0
 labelled: {_target_: monai_siaug.splits.cohort.load_cohort, part: train, site: "@site", data: "@dataset_dir"}
 
-network_def:
-  _target_: monai_siaug.encoders.encoder.Encoder
-  name: $@settings.model.encoder
-  zero_init: $@settings.finetune.as_in_paper
+# The encoder alone, with random weights, for MONAI's checks.
+network_def: {_target_: monai_siaug.training.initial_weights.start_encoder, model: $@settings.model}
 network:
   _target_: monai_siaug.training.initial_weights.start_classifier
-  encoder: "@network_def"
+  model: $@settings.model
   start: "@start"
   cohort: "@train::dataset"
-  imagenet_weights: $@settings.model.imagenet_weights
+  zero_init: $@settings.finetune.as_in_paper
   keep_head: $@settings.finetune.as_in_paper
 
 train:
@@ -36,10 +34,10 @@ train:
   dataloader:
     _target_: monai_siaug.training.batches.Batches
     cohort: "@train::dataset"
-    batch_size: $@settings.finetune.batch_size
+    batch_size: $@settings.finetuning.batch_size
     epochs:
       _target_: monai_siaug.training.finetune.finetuning_epochs
-      settings: $@settings.finetune
+      settings: $@settings.finetuning
       images: $len(@train::dataset)
     seed: $@settings.seed
     hardware: "@hardware"
@@ -53,17 +51,18 @@ train:
     network:
       _target_: monai_siaug.training.finetune.Supervised
       classifier: "@network"
-      settings: $@settings.finetune
+      settings: $@settings.finetuning
       start: "@start"
       cohort: "@train::dataset"
     recipe:
       _target_: monai_siaug.training.finetune.finetuning_recipe
-      settings: $@settings.finetune
+      settings: $@settings.finetuning
       start: "@start"
+      encoder: $@network.encoder
     train_data_loader: "@train::dataloader"
     views:
       _target_: monai_siaug.training.finetune.finetuning_views
-      settings: $@settings.finetune
+      settings: $@settings.finetuning
       start: "@start"
     inferer: "@train::inferer"
     train_handlers: "@train::handlers"

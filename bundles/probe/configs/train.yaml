@@ -1,7 +1,7 @@
 bundle_root: bundles/probe
 dataset_dir: data
 
-# params.yaml replaces these sections. Without it the defaults in monai_siaug/params.py apply.
+# params.yaml replaces these sections. Without it the defaults in monai_siaug/params apply.
 seed: 0
 model: {}
 probe: {}
@@ -10,25 +10,25 @@ settings:
   _target_: monai_siaug.params.Training.checked
   sections: {seed: "@seed", model: "@model", probe: "@probe", runtime: "@runtime"}
 
-hardware: {_target_: monai_siaug.training.hardware.Hardware, runtime: $@settings.runtime}
+hardware: {_target_: monai_siaug.training.hardware.prepare_process, runtime: $@settings.runtime}
 device: $@hardware.device
 
 start: models/encoders/simsiam/encoder.pt  # or random, or imagenet
 output_dir: models/candidates/probe-simsiam
+frozen: false  # true for a head on several depths and regions
 site: null  # an external set to train on instead
 label_share: 1.0
 labelled: {_target_: monai_siaug.splits.cohort.load_cohort, part: train, site: "@site", data: "@dataset_dir"}
 
-network_def:
-  _target_: monai_siaug.encoders.encoder.Encoder
-  name: $@settings.model.encoder
-  zero_init: true  # so that `random` is where pretraining starts
+# The encoder alone, with random weights, for MONAI's checks.
+network_def: {_target_: monai_siaug.training.initial_weights.start_encoder, model: $@settings.model}
 network:
   _target_: monai_siaug.training.initial_weights.start_classifier
-  encoder: "@network_def"
+  model: $@settings.model
   start: "@start"
   cohort: "@train::dataset"
-  imagenet_weights: $@settings.model.imagenet_weights
+  zero_init: true  # so that `random` is where pretraining starts
+  frozen: "@frozen"
 
 train:
   dataset: $@labelled.fraction(@label_share)

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional as F
 
-from monai_siaug.encoders.convolutions import Conv3x3, folded_stem
+from monai_siaug.encoders.resnet_shortcuts import Conv3x3, folded_stem
 
 
 @pytest.mark.parametrize("shape", [(32, 32), (34, 48)])

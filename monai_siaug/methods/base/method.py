@@ -1,15 +1,26 @@
 """What the pretraining methods have in common."""
 
+import inspect
+from typing import Any, ClassVar
+
 import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from monai_siaug.encoders.encoder import Encoder
+from monai_siaug.errors import SiaugError
+from monai_siaug.methods import METHODS
+from monai_siaug.params.recipe import Recipe
 
 
 class Method(nn.Module):
     """A subclass gives `loss(*views)`, which returns the loss and one view's embeddings."""
+
+    published_recipe: ClassVar[Recipe]
+    adamw_rate: ClassVar[float] = 1e-3
+    local_crops: ClassVar[int] = 0
+    collapse_patience: ClassVar[float] = 0.02  # the share of the run for which embeddings may be alike
 
     def __init__(self, encoder: Encoder) -> None:
         super().__init__()
@@ -21,6 +32,15 @@ class Method(nn.Module):
     def forward(self, *views: Tensor) -> dict[str, Tensor]:
         loss, embeddings = self.loss(*views)
         return {"loss": loss, "spread": spread(embeddings.detach())}
+
+
+def build_method(name: str, encoder: Encoder, images: int, steps: int, **options: Any) -> Method:
+    """A constructor that takes `images` or `steps` is told the size of the pool or the length of the run."""
+    if name not in METHODS.names:
+        raise SiaugError(f"There is no method '{name}'. Choose from {', '.join(METHODS.names)}.")
+    method, run = METHODS[name].METHOD, {"images": images, "steps": steps}
+    wanted = {key: value for key, value in run.items() if key in inspect.signature(method).parameters}
+    return method(encoder, **wanted, **options)
 
 
 def spread(embeddings: Tensor) -> Tensor:

@@ -1,0 +1,29 @@
+# For each earlier workspace format, the Git object id of every file that `siaug init` copied.
+1:
+  .dvc/.gitignore: 528f30c71c687de473bbb506c071e902beba6cd9
+  .dvc/config: 3cec8d51a12ecc0f7c72b307d737b80eec7c737b
+  .dvcignore: 001ea79b0a623dec26f10166cacc27cb4e7abbdf
+  .gitignore: d094a9fac09447b0407c697a5751fc08b97dc257
+  bundles/classifier/LICENSE: d645695673349e3947e8e5ae42332d0ac3164cd7
+  bundles/classifier/configs/inference.yaml: 8a35fed7e81f3dd62fc1264cdf31f65e8f5d4775
+  bundles/classifier/configs/metadata.json: ea89d0dbe5fbe7a787f9a6817b1afbf573eeba0e
+  bundles/classifier/docs/README.md: 35ae28b4dfb1ecefa8be5e8ade96a6813cedbde4
+  bundles/finetune/LICENSE: d645695673349e3947e8e5ae42332d0ac3164cd7
+  bundles/finetune/configs/distil.yaml: e7985b0f34457b512dee624339e5bf5aa30e281b
+  bundles/finetune/configs/metadata.json: a783c032610166c473fc41439b256f73b99328c5
+  bundles/finetune/configs/train.yaml: 2c7419b29175390c3473ec795474a365e1f0ca04
+  bundles/finetune/docs/README.md: 51e0fc5b753b7e52a9c6a75b5dfd0451751f41d5
+  bundles/pretrain/LICENSE: d645695673349e3947e8e5ae42332d0ac3164cd7
+  bundles/pretrain/configs/dino.yaml: 61ed9896fb5b86dd65e273c79799e13e12a7a543
+  bundles/pretrain/configs/dino_local.yaml: be629547b6e22ed1643d07b6ec0be74df0b47f29
+  bundles/pretrain/configs/metadata.json: d6b6f254279421d0182b55901131e018dfc8a3d4
+  bundles/pretrain/configs/moco.yaml: 8f0be5c6117167738e90ead3370815fd97bde134
+  bundles/pretrain/configs/simclr.yaml: 5cdda1eda3658eb8c5470e494bcb0dfa3750ba29
+  bundles/pretrain/configs/train.yaml: b46802cf145e74601ebba459559173ef67ca17a5
+  bundles/pretrain/docs/README.md: 47a0fc5f7b436b3927d380cf6f865e61733d97ca
+  bundles/probe/LICENSE: d645695673349e3947e8e5ae42332d0ac3164cd7
+  bundles/probe/configs/metadata.json: 8c92b81633e3025a2f65ecb25b9a72588a372a5d
+  bundles/probe/configs/train.yaml: 68df9519ceeb2e5cd65c0ee5546f86827f17ade9
+  bundles/probe/docs/README.md: b1503267ed6b36fa312539e42ca68d8b602c7879
+  dvc.yaml: 6fa79eae2b797f451da6578268312445d5b0bf0d
+  studies/dvc.yaml: 1a3a42af140787158ec0d480faac0bb010d63466
