@@ -18,7 +18,7 @@ from monai_siaug.params.training import Finetune
 from monai_siaug.splits.cohort import Cohort
 from monai_siaug.stats.metrics import require_support
 from monai_siaug.training.inference import auroc_on
-from monai_siaug.training.initial_weights import is_pretrained, prior_odds
+from monai_siaug.training.initial_weights import is_pretrained, prior_odds, record_seen
 from monai_siaug.training.trainer import ResumableTrainer
 
 VALIDATIONS_PER_RUN = 20
@@ -121,4 +121,6 @@ class FinetuneTrainer(ResumableTrainer):
     def save_result(self) -> None:
         averaged: Any = self.average.network
         averaged.load_state_dict(self.best.weights)
+        teachers = [teacher.encoder for teacher in getattr(self.network, "teachers", ())]
+        record_seen(averaged.encoder, self.batches.cohort, self.validation, teachers=teachers)
         save_classifier(averaged, self.output_dir / "model.pt")

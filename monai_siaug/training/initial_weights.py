@@ -1,5 +1,8 @@
 """The weights that a job starts from."""
 
+from collections.abc import Sequence
+from functools import reduce
+from operator import or_
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +15,7 @@ from monai_siaug.encoders.encoder import Encoder
 from monai_siaug.encoders.loading import encoder_at, read_encoder, read_weights
 from monai_siaug.params.encoders import Model
 from monai_siaug.splits.cohort import Cohort
+from monai_siaug.splits.seen import Seen
 
 IMAGES_FOR_NORMALISATION = 1024
 
@@ -23,6 +27,14 @@ def is_pretrained(start: Path | str) -> bool:
 def prior_odds(cohort: Cohort) -> torch.Tensor:
     odds = ((cohort.targets == 1).sum(0) + 1) / ((cohort.targets == 0).sum(0) + 1)
     return torch.tensor(odds, dtype=torch.float32)
+
+
+def record_seen(encoder: Encoder, *cohorts: Cohort, teachers: Sequence[Encoder] = ()) -> None:
+    """Add the patients who trained or chose these weights to those of the stages before."""
+    earlier = [each.seen for each in (encoder, *teachers)]
+    now = Seen.of(*(cohort.table for cohort in cohorts))
+    known = [Seen.unpacked(packed) for packed in earlier if packed is not None]
+    encoder.seen = reduce(or_, known, now).packed() if len(known) == len(earlier) else None
 
 
 def start_encoder(

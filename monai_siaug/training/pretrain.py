@@ -15,6 +15,7 @@ from monai_siaug.params.training import Pretrain
 from monai_siaug.splits.cohort import Cohort
 from monai_siaug.stats.metrics import require_support, selection_auroc, well_supported
 from monai_siaug.training.inference import extract_features
+from monai_siaug.training.initial_weights import record_seen
 from monai_siaug.training.linear import l2_heads
 from monai_siaug.training.trainer import ResumableTrainer
 
@@ -58,4 +59,5 @@ class PretrainTrainer(ResumableTrainer):
 
     def save_result(self) -> None:
         encoder: Any = self.network.encoder
+        record_seen(encoder, self.batches.cohort)
         save_encoder(encoder, self.output_dir / "encoder.pt")

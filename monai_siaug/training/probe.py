@@ -18,6 +18,7 @@ from monai_siaug.training import distributed
 from monai_siaug.training.checkpoints import checkpoint_dir
 from monai_siaug.training.hardware import Hardware
 from monai_siaug.training.inference import cached_features
+from monai_siaug.training.initial_weights import record_seen
 from monai_siaug.training.linear import PENALTIES, l2_heads, sgd_heads
 
 PATIENCE = 3  # penalties past the best; the weaker ones are the slowest to fit
@@ -62,6 +63,7 @@ class ProbeTrainer(Trainer):
             else:
                 self.heads = sgd_heads(features, targets, self.state.max_epochs, self.seed)
             super().run()
+            record_seen(self.network.encoder, self.dataset, self.validation)
             save_classifier(self.network, self.output_dir / "model.pt")
             tqdm.write(f"{self.output_dir.name}: validation AUROC {self.state.best_metric:.3f}")
 
