@@ -7,8 +7,5 @@ DRIFT = "drift"  # [n, a few], whose mean over many pictures moves when the popu
 
 
 def reasons(names: list[str], scores: np.ndarray) -> list[str]:
-    """Why each picture must not be judged, or "". The first fault is the most specific."""
-    return [
-        next((f"the picture seems {name}" for name, found in zip(names, row, strict=True) if found), "")
-        for row in (scores > 1).tolist()
-    ]
+    """Why each picture must not be judged, or ""."""
+    return [f"the picture seems to be {names[row.argmax()]}" if row.max() > 1 else "" for row in scores]
