@@ -19,6 +19,7 @@ from monai_siaug.params import Params
 from monai_siaug.storage.locking import sole_writer
 from monai_siaug.storage.parquet import read_parquet
 from monai_siaug.workers import WorkerLost, map_isolated
+from monai_siaug.xray.errors import Mask
 from monai_siaug.xray.selection import skip_reason
 
 COMMIT_SECONDS = 5.0
@@ -121,17 +122,20 @@ def _make_decoder(size: int, pipeline: int) -> Callable[[tuple], Decoded]:
 
 
 def _decode(settings: tuple[int, int], file: tuple) -> Decoded:
+    size, pipeline = settings
     path, digest = Path(os.fsdecode(file[0])), file[-1]
     try:
         header = xray.read_header(path)  # first, so that a CT series is skipped without being decoded
         record = {name: getattr(header, name) for name in [*HEADER_TEXT, "age"]}
         if reason := skip_reason(header):
             return record | {"outcome": "skipped", "reason": reason}, None
+        if pipeline < 2 and not header.upright:
+            return record | {"outcome": "skipped", "reason": "stored turned or mirrored"}, None
         if digest:
             return record | {"outcome": "stored", "digest": digest}, None
-        return record | {"outcome": "stored"}, xray.read_picture(path, *settings)[0]
-    except xray.NotAnImage:
-        return {"outcome": "skipped", "reason": NOT_AN_IMAGE}, None
+        return record | {"outcome": "stored"}, xray.read_picture(path, size, pipeline)[0]
+    except xray.NotAnImage as error:
+        return {"outcome": "skipped", "reason": str(error) if isinstance(error, Mask) else NOT_AN_IMAGE}, None
     except xray.UnreadableImage as error:
         return {"outcome": "unreadable", "reason": str(error)}, None
     except OSError as error:

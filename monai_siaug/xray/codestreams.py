@@ -50,6 +50,11 @@ def decode_frame(stream: bytes, form: SampleFormat) -> tuple[np.ndarray, SampleF
     return None
 
 
+def check_jpeg_ends(stream: bytes) -> None:
+    if stream.rfind(_END) < _jpeg_segments(stream)[-1][1]:
+        raise _truncated()
+
+
 def check_jpeg_is_whole(stream: bytes, decoded: np.ndarray, bits: int = 8) -> None:
     """Refuse a stream that stops early but still has its end marker.
 
@@ -85,9 +90,8 @@ def _jpeg_segments(stream: bytes) -> list[tuple[int, int]]:
 
 
 def _decode_jpeg(stream: bytes, form: SampleFormat) -> tuple[np.ndarray, SampleFormat]:
+    check_jpeg_ends(stream)
     segments = _jpeg_segments(stream)
-    if stream.rfind(_END) < segments[-1][1]:
-        raise _truncated()
     ((process, offset),) = (segment for segment in segments if segment[0] in _START_OF_FRAME)
     bits, *shape = struct.unpack_from(">BHHB", stream, offset)
     form.check_stream(*shape)

@@ -10,13 +10,12 @@ from pydicom import Dataset
 from monai_siaug.xray import tags
 from monai_siaug.xray.age import age_on, parse_age
 from monai_siaug.xray.orientation import UPRIGHT, orientation_of
+from monai_siaug.xray.purpose import other_purpose
+from monai_siaug.xray.views import body_part_of, view_of
 
 # Anonymisers write dates beyond these, such as 19000101, 19010101 and 99991231.
 _FIRST_TRUE_DATE, _END_OF_TRUE_DATES = date(1901, 1, 2), date(3000, 1, 1)
 _SEXES = {"M": "M", "MALE": "M", "F": "F", "FEMALE": "F"}
-_CODED_VIEWS = {"POSTEROANTERIOR": "PA", "ANTEROPOSTERIOR": "AP"}
-# The whole description must say so: "Chest PA and lateral" is also given to the frontal film.
-_LATERAL_SERIES = re.compile(r"(W )?((CHEST|THORAX) )?((LEFT|RIGHT|LT|RT) )?LAT(ERAL)?( CHEST| THORAX)?")
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,7 @@ class Header:
     model_name: str = ""
     sop_class_uid: str = ""
     station_name: str = ""
+    other_purpose: str = ""  # what it is, if not a film for reading: "a screen capture"
     upright: bool = True  # False if Patient Orientation says that the pixels are stored turned or mirrored
 
     @property
@@ -52,32 +52,18 @@ def header_of(dataset: Dataset) -> Header:
         accession_number=tags.text(dataset, "AccessionNumber"),
         patient_id=tags.text(dataset, "PatientID"),
         sex=_SEXES.get(tags.code(dataset, "PatientSex"), ""),
-        view=tags.code(dataset, "ViewPosition") or _implied_view(dataset),
+        view=view_of(dataset),
         manufacturer=tags.text(dataset, "Manufacturer"),
         modality=tags.code(dataset, "Modality"),
-        body_part=tags.code(dataset, "BodyPartExamined") or _meaning(dataset, "AnatomicRegionSequence"),
+        body_part=body_part_of(dataset),
         age=_age(dataset, seen),
         study_date=seen.isoformat() if seen else "",
         sop_class_uid=tags.text(dataset, "SOPClassUID"),
         model_name=tags.text(dataset, "ManufacturerModelName"),
         station_name=tags.text(dataset, "StationName"),
+        other_purpose=other_purpose(dataset),
         upright=orientation_of(dataset) == UPRIGHT,
     )
-
-
-def words(text: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+", text.upper())
-
-
-def _meaning(dataset: Dataset, keyword: str) -> str:
-    return next((tags.code(item, "CodeMeaning") for item in tags.items(dataset, keyword)), "")
-
-
-def _implied_view(dataset: Dataset) -> str:
-    if coded := _meaning(dataset, "ViewCodeSequence"):
-        return _CODED_VIEWS.get("".join(words(coded)), coded)
-    description = " ".join(words(tags.text(dataset, "SeriesDescription")))
-    return "LATERAL" if _LATERAL_SERIES.fullmatch(description) else ""
 
 
 def _date(dataset: Dataset, *keywords: str) -> date | None:

@@ -14,6 +14,7 @@ from monai_siaug.xray.header import Header
 from monai_siaug.xray.resize import area_resize
 
 _ONE_GREY_LEVEL = 1 / 255
+_GRID, _GREYS_OF_A_MASK = 32, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,13 @@ class Xray:
     def pixels(self) -> np.ndarray:
         """float32, rows x columns, 0 black to 1 white."""
         return self.table.astype(np.float32)[self.codes]
+
+    @property
+    def is_mask(self) -> bool:
+        """Judged on a grid of stored values, of which any radiograph has dozens."""
+        rows, columns = self.codes.shape
+        grid = self.codes[:: max(1, rows // _GRID), :: max(1, columns // _GRID)]
+        return min(rows, columns) >= _GRID and np.count_nonzero(np.bincount(grid.ravel())) <= _GREYS_OF_A_MASK
 
     def picture(self, size: int) -> np.ndarray:
         """uint8 [size, size]: what a model sees."""

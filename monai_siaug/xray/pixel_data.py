@@ -15,6 +15,7 @@ from monai_siaug.xray.codestreams import SampleFormat, decode_frame
 from monai_siaug.xray.dicom_file import DicomFile
 from monai_siaug.xray.errors import UnreadableImage
 from monai_siaug.xray.limits import check_bytes, check_pixels
+from monai_siaug.xray.unwritten import check_written
 
 _ENCAPSULATED_UNCOMPRESSED = "1.2.840.10008.1.2.1.98"
 _DEFLATED_FRAMES = "1.2.840.10008.1.2.8.1"
@@ -47,6 +48,7 @@ def read_samples(file: DicomFile) -> tuple[np.ndarray, SampleFormat]:
 
     if file.pixel_length is not None:
         samples = _arranged(_native_frame(file, form, width, frames), form, planar)
+        check_written(samples)
     else:
         samples, form = _decoded(_encapsulated_frame(file, frames), file.syntax, form, width, planar)
     if form.samples == 3:
@@ -119,6 +121,8 @@ def _encapsulated_frame(file: DicomFile, frames: int) -> bytes:
     while (item := file.stream.read(8)).startswith(_ITEM):
         if file.stream.seek(int.from_bytes(item[4:], "little"), io.SEEK_CUR) > available:
             raise _truncated()
+    if item == bytes(8):  # space that was reserved and not yet written, in place of the closing delimiter
+        raise _truncated()
     length = file.stream.tell() - len(item) - start
     file.stream.seek(start)
     found = list(generate_frames(file.stream.read(length), number_of_frames=frames))

@@ -1,5 +1,6 @@
 """Reading any supported file. Whatever its content, the only failures are our two exceptions."""
 
+import errno
 import io
 import logging
 import os
@@ -15,14 +16,14 @@ from typing import BinaryIO
 import numpy as np
 
 from monai_siaug.storage import archives
+from monai_siaug.xray.bitmaps import load_bitmap
 from monai_siaug.xray.dicom import load_dicom
 from monai_siaug.xray.dicom_file import open_dicom
-from monai_siaug.xray.errors import NotAnImage, UnreadableImage
+from monai_siaug.xray.errors import Mask, NotAnImage, UnreadableImage
 from monai_siaug.xray.formats import SNIFFED_BYTES, recognise
 from monai_siaug.xray.header import Header, header_of
 from monai_siaug.xray.image import Xray, apply_modality_lut, apply_polarity, apply_voi
 from monai_siaug.xray.limits import check_bytes
-from monai_siaug.xray.png_jpeg import load_png_or_jpeg
 from monai_siaug.xray.version import PIXEL_PIPELINE, check_pipeline
 
 
@@ -32,6 +33,8 @@ def read_picture(
     """uint8 [size, size]: what a model that was trained on this version of the pixel pipeline must see."""
     check_pipeline(pipeline)
     xray = _displayed(load_xray(path, pipeline))
+    if xray.is_mask:
+        raise Mask("not a film for reading (a mask or drawing of a few flat greys)")
     return xray.picture(size), xray.header
 
 
@@ -43,11 +46,11 @@ def read_xray(path: str | os.PathLike[str]) -> Xray:
 def load_xray(path: str | os.PathLike[str], pipeline: int = PIXEL_PIPELINE) -> Xray:
     """The stored values, before any step of the grey pipeline."""
     with opened(Path(path)) as (stream, kind):
-        return load_dicom(open_dicom(stream), pipeline) if kind == "DICOM" else load_png_or_jpeg(stream, kind)
+        return load_dicom(open_dicom(stream), pipeline) if kind == "DICOM" else load_bitmap(stream, kind)
 
 
 def read_header(path: str | os.PathLike[str]) -> Header:
-    """Decodes no pixels. A PNG or JPEG file has an empty header."""
+    """Decodes no pixels. Any file but a DICOM has an empty header."""
     with opened(Path(path)) as (stream, kind):
         return header_of(open_dicom(stream).dataset) if kind == "DICOM" else Header()
 
@@ -63,13 +66,15 @@ def opened(path: Path) -> Iterator[tuple[BinaryIO, str]]:
     kind = "ZIP"
     try:
         with _stream(path) as stream, _quietly():
-            kind = recognise(stream.read(SNIFFED_BYTES), path.suffix)
+            kind = recognise(stream.read(SNIFFED_BYTES), path)
             stream.seek(0)
             yield stream, kind
     except (NotAnImage, UnreadableImage):
         raise
     except archives.BadArchive as error:
         raise UnreadableImage(str(error)) from None
+    except MemoryError:
+        raise OSError(errno.ENOMEM, os.strerror(errno.ENOMEM)) from None
     except Exception as error:
         if isinstance(error, OSError) and error.errno:  # parsers raise it too, but without a number
             raise
@@ -80,7 +85,7 @@ def _stream(path: Path) -> BinaryIO:
     if member := archives.locate(path):
         with archives.open_member(*member) as packed:
             start = packed.read(SNIFFED_BYTES)
-            recognise(start, path.suffix)  # so that only images are inflated
+            recognise(start, path)  # so that only images are inflated
             check_bytes(member[1].file_size)
             stream = io.BytesIO()  # parsers seek, which would inflate it again each time
             stream.write(start)
@@ -104,8 +109,8 @@ def _quietly() -> Iterator[None]:
         return threading.get_ident() != thread
 
     with ExitStack() as undo, warnings.catch_warnings(), np.errstate(all="ignore"):
-        warnings.filterwarnings("ignore", module=r"pydicom|PIL|monai_siaug\.xray")
-        for logger in map(logging.getLogger, ("pydicom", "imagecodecs")):
+        warnings.filterwarnings("ignore", module=r"pydicom|PIL|tifffile|monai_siaug\.xray")
+        for logger in map(logging.getLogger, ("pydicom", "imagecodecs", "tifffile")):
             logger.addFilter(from_elsewhere)
             undo.callback(logger.removeFilter, from_elsewhere)
         yield

@@ -1,11 +1,12 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from pydicom import uid
 
-from monai_siaug.xray import Header, read_header, read_xray
-from monai_siaug.xray.selection import skip_reason, view_skip_reason
-from tests.xray.files import compressed, image, item, save
+from monai_siaug.errors import SiaugError
+from monai_siaug.xray import PIXEL_PIPELINE, Header, read_header, read_picture, read_xray
+from tests.xray.files import PICTURE, compressed, error, image, save
 
 pytestmark = pytest.mark.filterwarnings("ignore:Invalid value for VR")
 
@@ -59,41 +60,41 @@ def test_age(tags, age, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "tags",
+    ("tags", "day"),
     [
-        {},
-        {"Modality": "OT", "BodyPartExamined": "", "ViewPosition": ""},
-        {"Modality": "dx", "BodyPartExamined": "Thorax", "ViewPosition": "p.a."},
-        {"Modality": "XRAY", "BodyPartExamined": "CHSET", "ViewPosition": "AP SUPINE"},
-        {"BodyPartExamined": "PORT CHEST"},
-        {"BodyPartExamined": "CHEST_ABDOMEN"},
-        {"ViewPosition": ["PA", "LL"]},
-        {"SeriesDescription": "Chest PA and lateral"},
-        {"ViewPosition": "PA", "SeriesDescription": "Lateral"},
-        {"ViewCodeSequence": item(CodeMeaning="postero-anterior")},
+        ({"StudyDate": "1999.12.31"}, "1999-12-31"),
+        ({"StudyDate": "", "SeriesDate": "20200229"}, "2020-02-29"),
+        ({"StudyDate": "19000101"}, ""),
+        ({"StudyDate": "20201340"}, ""),
     ],
-    ids=str,
 )
-def test_kept(tags, tmp_path):
-    assert skip_reason(header(tmp_path, **tags)) is None
+def test_study_date(tags, day, tmp_path):
+    assert header(tmp_path, **tags).study_date == day
 
 
 @pytest.mark.parametrize(
-    ("tags", "reason"),
+    ("directions", "stored"),
     [
-        ({"Modality": "CT", "BodyPartExamined": "CHEST"}, "modality CT"),
-        ({"BodyPartExamined": "Left hip"}, "body part LEFT HIP"),
-        ({"AnatomicRegionSequence": item(CodeMeaning="Thoracic spine")}, "body part"),
-        ({"ViewPosition": "LL"}, "frontal"),
-        ({"ViewCodeSequence": item(CodeMeaning="left lateral")}, "frontal"),
-        ({"SeriesDescription": "Chest Lat."}, "frontal"),
+        ("L F", PICTURE),
+        ("R F", np.fliplr(PICTURE)),
+        ("L H", np.flipud(PICTURE)),
+        ("RP HA", np.rot90(PICTURE, 2)),
+        ("F R", np.rot90(PICTURE)),  # a quarter turn to the left puts the feet on the right
+        ("H L", np.rot90(PICTURE, -1)),
+        ("F L", PICTURE.T),
+        ("H R", np.rot90(PICTURE, 2).T),
+        ("L L", PICTURE),
     ],
-    ids=str,
+    ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_skipped(tags, reason, tmp_path):
-    assert reason in skip_reason(header(tmp_path, **tags))
+def test_patient_orientation_turns_a_film_upright_except_for_old_models(directions, stored, tmp_path):
+    path = save(image(stored, PatientOrientation=directions.split()), tmp_path)
+    assert error(path) < 0.01
+    picture, found = read_picture(path, 16, pipeline=1)
+    assert found.upright == (stored is PICTURE)
+    assert np.array_equal(picture, read_picture(save(image(stored), tmp_path), 16)[0])
 
 
-def test_views_of_label_tables():
-    assert not any(map(view_skip_reason, ["AP", "PA", "Frontal", "", "unknown"]))
-    assert all(map(view_skip_reason, ["Lateral", "LL", "AP LLD", "AP AXIAL", "RAO", "XTABLE LATERAL"]))
+def test_a_newer_pixel_pipeline_is_refused(tmp_path):
+    with pytest.raises(SiaugError, match="Upgrade"):
+        read_picture(save(image(), tmp_path), 16, PIXEL_PIPELINE + 1)

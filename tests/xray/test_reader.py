@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 import os
 import struct
@@ -9,7 +10,7 @@ import zlib
 import imagecodecs
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 from pydicom import uid
 
 from monai_siaug.xray import NotAnImage, UnreadableImage, limits, read_header, read_xray
@@ -56,7 +57,14 @@ def valid_files(tmp_path):
     datasets.append(image(RescaleSlope=2, VOILUTSequence=lut(np.arange(64, dtype="<u2")), **tags))
     datasets.append(image(PICTURE, uid.ImplicitVRLittleEndian, **tags))
     files = [save(dataset, tmp_path).read_bytes() for dataset in datasets] + [deflated(tmp_path).read_bytes()]
-    return [*files, encoded(PICTURE, "PNG"), encoded(TWELVE_BITS, "PNG"), encoded(PICTURE, "JPEG")]
+    return [
+        *files,
+        encoded(PICTURE, "PNG"),
+        encoded(TWELVE_BITS, "PNG"),
+        encoded(PICTURE, "JPEG"),
+        encoded(TWELVE_BITS, "TIFF"),
+        encoded(PICTURE[::-1], "BMP"),
+    ]
 
 
 @pytest.mark.filterwarnings("error")
@@ -134,6 +142,34 @@ def test_inflation_is_limited(tmp_path, monkeypatch):
         read_header(deflated(tmp_path))
 
 
+def test_a_copy_whose_tail_is_still_zeros_is_refused(valid_files, tmp_path):
+    for original in valid_files:
+        for missing in (130, 230):  # bytes; each breaks off inside a row
+            (tmp_path / "a.dcm").write_bytes(original[:-missing].ljust(len(original), b"\0"))
+            with pytest.raises(UnreadableImage, match="truncated"):
+                read_xray(tmp_path / "a.dcm")
+
+
+@pytest.mark.parametrize("degrees", [0, 0.3, 1, 5, 45])
+@pytest.mark.parametrize("outline", ["rectangle", "ellipse", "rounded_rectangle"])
+def test_black_collimation_is_no_unwritten_tail(outline, degrees, tmp_path):
+    field = Image.new("1", (600, 600))
+    getattr(ImageDraw.Draw(field), outline)((20, 30, 570, 520), *[40] * ("round" in outline), fill=1)
+    stored = np.random.default_rng(0).integers(1, 4096, (600, 600), np.uint16)
+    for sign in (1, -1):
+        assert read_xray(save(image(stored * np.asarray(field.rotate(sign * degrees))), tmp_path))
+
+
+@pytest.mark.parametrize("size", [(50_000_000, 1), (1, 50_000_000)])
+def test_a_png_of_one_endless_line(size, tmp_path):
+    data = bytearray(encoded(PICTURE, "PNG"))
+    data[16:24] = struct.pack(">II", *size)
+    data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
+    (tmp_path / "a.png").write_bytes(data)
+    with pytest.raises(UnreadableImage, match="limit for a side"):
+        read_xray(tmp_path / "a.png")
+
+
 def test_copy_that_was_allocated_but_not_filled(tmp_path):
     path = save(image(), tmp_path)
     path.write_bytes(path.read_bytes()[:300] + bytes(2_000_000))
@@ -150,7 +186,17 @@ def test_copy_that_was_allocated_but_not_filled(tmp_path):
         ("._chest.dcm", b"\x00\x05\x16\x07" + bytes(200), NotAnImage),
         ("chest.DCM", b"<html>Not found</html>", UnreadableImage),
         ("chest.png", b"", UnreadableImage),
-        ("chest.tif", encoded(PICTURE, "TIFF"), UnreadableImage),
+        ("chest.gif", encoded(PICTURE, "GIF"), UnreadableImage),
+        ("IM000001", encoded(PICTURE, "WEBP"), UnreadableImage),
+        ("1.2.840.5", encoded(PICTURE, "JPEG2000"), UnreadableImage),
+        ("chest.nii.gz", gzip.compress(b"volume"), UnreadableImage),
+        ("1.2.840.5.gz", gzip.compress(b"film"), UnreadableImage),
+        ("studies.tar.gz", gzip.compress(b"films"), UnreadableImage),
+        ("studies.7z", b"7z\xbc\xaf", UnreadableImage),
+        ("download", b"PK\x03\x04", UnreadableImage),
+        ("letter.docx", b"PK\x03\x04", NotAnImage),
+        ("transfer.log.gz", gzip.compress(b"done"), NotAnImage),
+        ("BMI", b"BMI of each patient, by ward", NotAnImage),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
