@@ -100,16 +100,16 @@ def test_a_model_keeps_its_outputs_and_gains_the_checks(fitted):
 
 
 def test_large_pictures_give_the_check_of_their_reduced_copies(tmp_path, monkeypatch):
-    monkeypatch.setattr(check, "FEWEST_PICTURES", 20)
-    small = chests(20, 7, 128)
+    monkeypatch.setattr(check, "FEWEST_PICTURES", 30)
+    small = chests(30, 7, 128)
     large = small.repeat(8, 1).repeat(8, 2)
     scores = [graph.runner(screened(tmp_path, each)[1])(as_input(each[:4])) for each in (small, large)]
     np.testing.assert_allclose(*scores, atol=0.01)
 
 
 def test_featureless_pictures_are_no_error(tmp_path, monkeypatch):
-    monkeypatch.setattr(check, "FEWEST_PICTURES", 20)
-    flat = np.arange(20, dtype=np.uint8)[:, None, None] * np.ones((32, 32), np.uint8)
+    monkeypatch.setattr(check, "FEWEST_PICTURES", 30)
+    flat = np.arange(30, dtype=np.uint8)[:, None, None] * np.ones((32, 32), np.uint8)
     assert np.isfinite(graph.runner(screened(tmp_path, flat)[1])(as_input(flat))).all()
 
 
