@@ -56,12 +56,11 @@ CREATE INDEX results_by_image ON results (image);
 CREATE INDEX results_by_study ON results (study_instance_uid) WHERE study_instance_uid != '';
 CREATE INDEX failed_results ON results (id) WHERE status = 'failed';
 CREATE TABLE embeddings (result INTEGER PRIMARY KEY, features BLOB);
-CREATE TABLE rows (
-    location BLOB PRIMARY KEY, stamp TEXT, retry TEXT, result INTEGER, path TEXT, line BLOB
-) WITHOUT ROWID;
+CREATE TABLE rows (location BLOB PRIMARY KEY, stamp TEXT, retry TEXT, result INTEGER, path TEXT, line BLOB);
 CREATE INDEX rows_by_result ON rows (result);
-CREATE TABLE studies (uid TEXT PRIMARY KEY, accession_number TEXT, report TEXT, origin BLOB);
-CREATE TABLE study_rows (uid TEXT PRIMARY KEY, newest INTEGER, line BLOB) WITHOUT ROWID;
+CREATE TABLE studies (uid TEXT PRIMARY KEY, accession_number TEXT, reports TEXT, origin BLOB);
+CREATE TABLE study_rows (uid TEXT PRIMARY KEY, newest INTEGER, line BLOB);
+CREATE TABLE behind (copy TEXT PRIMARY KEY);
 CREATE TABLE due (sink TEXT, uid TEXT, PRIMARY KEY (sink, uid)) WITHOUT ROWID;
 CREATE TABLE deliveries (sink TEXT, uid TEXT, report TEXT, PRIMARY KEY (sink, uid)) WITHOUT ROWID;
 PRAGMA application_id = {APPLICATION_ID};
@@ -109,6 +108,13 @@ class Ledger:
         self.db.executemany(
             "REPLACE INTO facts VALUES (?, ?)", [(k, json.dumps(v)) for k, v in facts.items()]
         )
+
+    def newest(self) -> int:
+        return self.value("SELECT max(id) FROM results") or 0
+
+    def since(self) -> int:
+        """The id of the last result before `--if-new-model restart` emptied the rows."""
+        return self.fact("since") or 0
 
     def pseudonym(self, identifier: str) -> str:
         """Stands for an accession number or a patient's id, whatever its case and leading zeros."""

@@ -28,7 +28,11 @@ status of a row:
   failed      could not be read; the message says why
 
 exit code:
-  0 nothing failed in this run; 1 some files did; 2 could not run, or found no input"""
+  0  nothing failed in this run
+  1  some files failed
+  2  could not run, or found no input
+  4  the registry's Git remote is down, so the model last resolved was used
+  5  some reports are not delivered yet; the next run tries again"""
 
 
 def _shard(text: str) -> tuple[int, int]:
@@ -56,6 +60,9 @@ def build_parser() -> argparse.ArgumentParser:
     add("-o", "--output", metavar="FILE", default="scores.csv", help=".csv or .jsonl (default: scores.csv)")
     add("--heatmaps", metavar="DIR", help="write where the model saw each finding, one PNG for each X-ray")
     add("--embeddings", metavar="FILE", help="write the features of each X-ray to this .npz file")
+    add("--studies", metavar="FILE", help="also write one row for each study, with its accession number")
+    add("--new-rows", metavar="FILE", help="also write the rows that are new since the last finished run")
+    add("--new-studies", metavar="FILE", help="also write the studies that are new or changed since then")
     add(
         "--if-new-model",
         choices=["stop", "continue", "restart"],
@@ -72,13 +79,14 @@ def build_parser() -> argparse.ArgumentParser:
 
 def _run(args: argparse.Namespace) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # read when NumPy loads; each core has a worker
+    from monai_siaug.storage.walk import look_up
     from siaug_serving.batch import score_files
     from siaug_serving.inputs import split_list
     from siaug_serving.model import Model
 
     inputs = [name for name in args.inputs if name != "-"]
     for name in inputs:
-        if not os.path.lexists(name):
+        if not (os.path.lexists(name) or look_up(name).changed):
             raise SiaugError(f"There is no file or folder {name!r}.")
     if "-" in args.inputs:
         inputs += split_list(sys.stdin.buffer.read())
@@ -88,6 +96,9 @@ def _run(args: argparse.Namespace) -> int:
         args.output,
         heatmaps=args.heatmaps,
         embeddings=args.embeddings,
+        studies=args.studies,
+        new_rows=args.new_rows,
+        new_studies=args.new_studies,
         shard=args.shard,
         if_new_model=args.if_new_model,
         workers=args.workers,

@@ -1,8 +1,6 @@
 """One sheet for each X-ray: the picture, then where the model saw each finding."""
 
-import hashlib
 import math
-import os
 import re
 from pathlib import Path
 
@@ -11,19 +9,19 @@ from PIL import Image, ImageDraw
 
 from monai_siaug.deployed.heat_map import paint_heat_map
 from monai_siaug.storage.atomic import replacing
+from monai_siaug.storage.walk import HEATMAP_SUFFIX
 from siaug_serving.outcome import Outcome
+from siaug_serving.reading import digest
 
-HEATMAP_SUFFIX = ".heatmap.png"
 SMALLEST_PANEL = 256
 CAPTION_HEIGHT = 36
 PANELS_PER_ROW = 4
 
 
-def heatmap_path(folder: Path, real_path: str, model_identity: str) -> Path:
-    """The digest tells apart files with one name, and two models' sheets of one file."""
-    digest = hashlib.sha256(os.fsencode(f"{model_identity} {real_path}")).hexdigest()[:16]
-    name = re.sub(r"[^\w.-]", "_", Path(real_path).name[:48]).lstrip(".-")
-    return folder / f"{name}.{digest}{HEATMAP_SUFFIX}"
+def heatmap_path(folder: Path, path: str, content: str, model_identity: str) -> Path:
+    """The digest tells apart files with one name, patients who had one path, and two models' sheets."""
+    name = re.sub(r"[^\w.-]", "_", Path(path).name[:48]).lstrip(".-")
+    return folder / f"{name}.{digest(model_identity, path, content)[:16]}{HEATMAP_SUFFIX}"
 
 
 def write_heatmap(file: Path, picture: np.ndarray, maps: dict[str, np.ndarray], outcome: Outcome) -> None:

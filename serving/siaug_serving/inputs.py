@@ -1,35 +1,46 @@
-"""From the files and folders that the user names to a list in which each file stands once."""
+"""From the files, folders and servers that the user names to a list in which each file stands once."""
 
 import codecs
-import errno
 import hashlib
 import os
-import stat
-from collections import deque
 from collections.abc import Collection, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from monai_siaug.errors import SiaugError
-from siaug_serving.heatmaps import HEATMAP_SUFFIX
+from monai_siaug.storage.walk import Found, Walk, look_up
 from siaug_serving.progress import progress
 
-# What file systems and storage boxes add by themselves: unreadable, or full of copies and thumbnails.
-SYSTEM_FOLDERS = {"lost+found", "System Volume Information", "$RECYCLE.BIN", "@eaDir", "#recycle"}
 
-
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class InputFile:
     path: str  # absolute; a link to a file keeps its own name
-    real_path: str  # the same for every spelling
+    location: bytes  # the same for every spelling
     stamp: str  # changes whenever the file does; empty if the file could not be reached
     skip: str = ""  # why it is not even opened
     named: bool = True  # by the user, and not merely found in a folder
+    study: str = ""  # if that is known without opening it
+
+    def on_disk(self) -> AbstractContextManager[Path]:
+        return nullcontext(Path(self.path))
+
+    def present_stamp(self) -> str:
+        return stamp_of(look_up(self.path))
 
 
-def stamp_of(facts: os.stat_result) -> str:
+def stamp_of(found: Found) -> str:
     # The change time gives away a replacement that kept the size and the modification time.
-    return f"{facts.st_size} {facts.st_mtime_ns} {facts.st_ctime_ns}"
+    return f"{found.size} {found.modified} {found.changed}" if found.changed else found.skip
+
+
+def size_and_time(stamp: str) -> list[int]:
+    """What `chmod` and `mv` leave of a stamp. Empty for a file that has none."""
+    return [int(number) for number in stamp.split()[:2]] if stamp[:1].isdigit() else []
+
+
+def is_address(name: str | Path) -> bool:
+    return str(name).lower().startswith(("http://", "https://"))
 
 
 def printable(path: str) -> str:
@@ -44,95 +55,52 @@ def split_list(data: bytes) -> list[str]:
 
 
 class Listing:
-    """Every file under the inputs that belongs to this shard. Links are followed, each target once."""
+    """Every file under the inputs that belongs to this shard."""
 
     def __init__(
-        self, inputs: Iterable[str | Path], ignored: Collection[Path] = (), shard: tuple[int, int] = (1, 1)
+        self,
+        inputs: Iterable[str | Path] = (),
+        ignored: Collection[Path] = (),
+        shard: tuple[int, int] = (1, 1),
     ) -> None:
         if not 1 <= shard[0] <= shard[1]:
             raise SiaugError(f"There is no shard {shard[0]}/{shard[1]}: i/n counts from 1/n to n/n.")
         self.files: list[InputFile] = []
+        self.locations: set[bytes] = set()  # of every shard
         self.empty_folders: list[str] = []
-        self.unreadable_folders: list[str] = []
-        self.hidden_folders = 0
         self.found_any = False
-        self._ignored = {str(path) for path in ignored}
-        self._seen: set[str] = set()
+        self.walk = Walk(ignored)
         self._shard = shard
-        with progress("Listing") as self._bar:
+        with progress("Listing") as bar:
             for name in inputs:
-                self._add_input(Path(name))
+                is_folder, found_here = os.path.isdir(name), False  # noqa: PTH112 (Path.is_dir can raise)
+                for found in self.walk.files(name):
+                    location = os.fsencode(found.real_path)
+                    source = InputFile(found.path, location, stamp_of(found), found.skip, not is_folder)
+                    # The name leaves out the input folder, which machines mount in different places.
+                    self.add(source, f"/{found.name}" if is_folder else found.name)
+                    found_here |= bool(found.changed)
+                    bar.update()
+                self.found_any |= found_here
+                if is_folder and not found_here:
+                    self.empty_folders.append(str(name))
 
-    def _add_input(self, given: Path) -> None:
-        if os.path.isdir(given):  # noqa: PTH112 (Path.is_dir raises on a folder that we may not enter)
-            found = self._walk(os.path.realpath(given))
-            if not found:
-                self.empty_folders.append(str(given))
-        else:
-            path = str(Path(os.path.realpath(given.parent), given.name))
-            found = self._add_file(path, os.path.realpath(path), given.name, named=True)
-        self.found_any |= found
+    def add(self, source: InputFile, shard_name: str) -> None:
+        if source.location not in self.locations:
+            self.locations.add(source.location)
+            index, count = self._shard
+            if (
+                count == 1
+                or int(hashlib.sha256(os.fsencode(shard_name)).hexdigest(), 16) % count == index - 1
+            ):
+                self.files.append(source)
 
-    def _walk(self, root: str) -> bool:
-        found = False
-        entered = set()
-        # Links wait at the back, so that a file that is here under its own name gets that name.
-        waiting = deque([(root, "")])
-        while waiting:
-            path, relative = waiting.popleft()
-            real_path = os.path.realpath(path)
-            if not os.path.isdir(real_path):  # noqa: PTH112
-                found |= self._add_file(path, real_path, relative)
-            elif relative and _hidden(path):
-                self.hidden_folders += 1
-            elif real_path not in entered and not (relative and Path(root).is_relative_to(real_path)):
-                entered.add(real_path)  # and a link that leads up out of the input is a loop as well
-                for entry in self._entries(real_path):
-                    below = f"{relative}/{entry.name}"
-                    if entry.is_symlink():
-                        waiting.append((entry.path, below))
-                    elif entry.is_dir():
-                        waiting.appendleft((entry.path, below))
-                    else:
-                        found |= self._add_file(entry.path, entry.path, below)
-        return found
-
-    def _entries(self, folder: str) -> list[os.DirEntry]:
-        try:
-            return sorted(os.scandir(folder), key=lambda entry: entry.name)
-        except OSError as error:
-            self.unreadable_folders.append(f"{printable(folder)}: {error.strerror}")
-            return []
-
-    def _add_file(self, path: str, real_path: str, shard_name: str, named: bool = False) -> bool:
-        """Whether this counts as input, in any shard."""
-        if real_path in self._ignored or path.endswith(HEATMAP_SUFFIX):
+    def is_vacant(self, location: bytes) -> bool:
+        """Whether no file lies there any longer."""
+        if location in self.locations:
             return False
-        if not named and _hidden(path):  # such as rsync's half-made copies, and ._ files from a Mac
-            real_path, stamp, skip = path, "hidden", "a hidden file"
-        else:
-            stamp, skip = _inspect(path)
-        if real_path not in self._seen:
-            self._seen.add(real_path)
-            self._bar.update()
-            if self._in_shard(shard_name):
-                self.files.append(InputFile(path, real_path, stamp, skip, named))
-        return bool(stamp) and not skip
+        return b"\0" in location or not look_up(os.fsdecode(location)).changed
 
-    def _in_shard(self, name: str) -> bool:
-        # The name leaves out the input folder, which machines mount in different places.
-        index, count = self._shard
-        return count == 1 or int(hashlib.sha256(os.fsencode(name)).hexdigest(), 16) % count == index - 1
-
-
-def _hidden(path: str) -> bool:
-    name = path.rpartition(os.sep)[2]
-    return name.startswith(".") or name in SYSTEM_FOLDERS
-
-
-def _inspect(path: str) -> tuple[str, str]:
-    try:
-        facts = os.stat(path)  # noqa: PTH116 (pathlib doubles the cost of a run with nothing new)
-    except OSError as error:
-        return ("loop", "a link to itself") if error.errno == errno.ELOOP else ("", "")
-    return (stamp_of(facts), "") if stat.S_ISREG(facts.st_mode) else ("special", "not a regular file")
+    @property
+    def unreadable_folders(self) -> list[str]:
+        return [f"{printable(folder)}: {cause}" for folder, cause in self.walk.unreadable_folders]

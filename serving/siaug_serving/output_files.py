@@ -6,17 +6,19 @@ import shutil
 import time
 import zipfile
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from monai_siaug.deployed.ledger import Ledger
 from monai_siaug.errors import SiaugError
 from monai_siaug.storage.atomic import replacing
 from monai_siaug.storage.hashes import file_hash
-from siaug_serving.ledger import Ledger
-from siaug_serving.rows import looks_like_scores
+from siaug_serving.rows import RowFormat
 
 log = logging.getLogger(__name__)
 
@@ -30,19 +32,14 @@ def holds_data(file: Path) -> bool:
 class OutputFile(ABC):
     """The ledger knows the digest of what we wrote. Nothing else is ever overwritten."""
 
-    kind: str
-
-    def __init__(self, file: Path, ledger: Ledger) -> None:
-        self.file, self.ledger = file, ledger
+    def __init__(self, kind: str, file: Path, ledger: Ledger) -> None:
+        self.kind, self.file, self.ledger = kind, file, ledger
 
     @abstractmethod
     def write(self, scratch: Path) -> None: ...
 
     @abstractmethod
     def is_of_our_kind(self) -> bool: ...
-
-    def is_as_we_left_it(self) -> bool:
-        return self.file.exists() and file_hash(self.file) in (self.ledger.fact(self.kind) or [])
 
     def refuse_if_unrelated(self) -> None:
         if holds_data(self.file) and not self.is_of_our_kind():
@@ -51,11 +48,14 @@ class OutputFile(ABC):
                 "Move it away, or choose another name."
             )
 
+    def fall_behind(self) -> None:
+        self.ledger.db.execute("INSERT OR IGNORE INTO behind VALUES (?)", [self.kind])
+
     def update(self) -> None:
         self.refuse_if_unrelated()
         present = file_hash(self.file) if self.file.exists() else None
         ours = self.ledger.fact(self.kind) or []
-        if [present] == ours[:1] and not self.ledger.is_behind(self.kind):
+        if [present] == ours[:1] and not self.ledger.value("SELECT 1 FROM behind WHERE copy = ?", self.kind):
             return
         if present not in ours and holds_data(self.file):
             log.warning("%s is not as the last run left it. It is kept as %s.", self.file, self.keep_aside())
@@ -66,11 +66,13 @@ class OutputFile(ABC):
                 with suppress(OSError, AttributeError):  # not our group, or no groups on this system
                     os.chown(scratch, -1, self.file.stat().st_gid)
             # A kill may fall on either side of the replacement, so both versions count as ours.
-            self.ledger.note(**{self.kind: [file_hash(scratch), present]})
-        self.ledger.caught_up(self.kind)
+            with self.ledger.db:
+                self.ledger.note(**{self.kind: [file_hash(scratch), present]})
+            self.ledger.db.execute("PRAGMA wal_checkpoint")  # or a power cut might keep the file alone
+        with self.ledger.db:
+            self.ledger.db.execute("DELETE FROM behind WHERE copy = ?", [self.kind])
 
     def keep_aside(self) -> Path:
-        """Copy, for a missing output would tell the next run that the user wants to start afresh."""
         stem = f"{self.file.stem}.{time.strftime('%Y%m%d-%H%M%S')}"
         names = (self.file.with_stem(f"{stem}-{n}" if n else stem) for n in count())
         kept = next(name for name in names if not name.exists())
@@ -79,25 +81,30 @@ class OutputFile(ABC):
         return kept
 
 
-class ScoresFile(OutputFile):
-    kind = "scores"
+class TableFile(OutputFile):
+    """The lines that a query finds in the ledger, where they are kept ready to save a night's time."""
+
+    def __init__(self, kind: str, file: Path, ledger: Ledger, rows: RowFormat, query: str) -> None:
+        super().__init__(kind, file, ledger)
+        self.rows, self.query = rows, query
 
     def write(self, scratch: Path) -> None:
-        with scratch.open("w", encoding="utf-8", newline="") as stream:
-            stream.write(self.ledger.fact("heading"))
-            stream.writelines(self.ledger.lines())
+        with scratch.open("wb", buffering=2**20) as stream:
+            stream.write(self.rows.heading)
+            stream.writelines(self.ledger.column(self.query))
 
     def is_of_our_kind(self) -> bool:
-        return looks_like_scores(self.file)
+        return self.rows.describes(self.file)
 
 
 class EmbeddingsFile(OutputFile):
-    kind = "embeddings"
+    def _column(self, name: str) -> Iterator[Any]:
+        return self.ledger.column(f"SELECT {name} FROM rows JOIN embeddings USING (result) ORDER BY location")
 
     def write(self, scratch: Path) -> None:
         """As numpy.savez would, but row by row: an archive's features need not fit in memory."""
-        paths = self.ledger.embedded_paths()
-        shape = (len(paths), len(next(self.ledger.embeddings(), b"")) // 4)
+        paths = list(self._column("path"))
+        shape = (len(paths), len(next(self._column("features"), b"")) // 4)
         with zipfile.ZipFile(scratch, "w") as archive:
             archive.comment = EMBEDDINGS_MARK
             for name, array in {"path": paths, "model": self.ledger.fact("model")}.items():
@@ -106,7 +113,7 @@ class EmbeddingsFile(OutputFile):
             with archive.open("embedding.npy", "w", force_zip64=True) as member:
                 header = {"descr": "<f4", "fortran_order": False, "shape": shape}
                 np.lib.format.write_array_header_1_0(member, header)
-                member.writelines(self.ledger.embeddings())
+                member.writelines(self._column("features"))
 
     def is_of_our_kind(self) -> bool:
         with suppress(zipfile.BadZipFile), zipfile.ZipFile(self.file) as archive:

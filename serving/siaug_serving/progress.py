@@ -11,12 +11,12 @@ class _LogLines(tqdm):
             print(self, file=sys.stderr, flush=True)
 
 
-def progress(task: str, total: int | None = None) -> tqdm:
+def progress(task: str, total: int | None = None, unit: str = "files") -> tqdm:
     kind, pause, width = (tqdm, 0.5, None) if sys.stderr.isatty() else (_LogLines, 60, 0)
     return kind(
         desc=task,
         total=total,
-        unit=" files",
+        unit=f" {unit}",
         delay=pause,
         mininterval=pause,
         miniters=1,

@@ -1,4 +1,4 @@
-"""The columns of the output, as lines of CSV or JSON."""
+"""The columns of the outputs, as lines of CSV or JSON."""
 
 import csv
 import io
@@ -7,63 +7,61 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from monai_siaug.deployed.ledger import NO_VERDICT, Result
 from monai_siaug.errors import SiaugError
 from monai_siaug.storage.spreadsheet import as_text
-from siaug_serving.inputs import printable
-from siaug_serving.outcome import Outcome
+from siaug_serving.results import UIDS, probabilities_of
 
-UIDS = ["study_instance_uid", "series_instance_uid", "sop_instance_uid"]
-FIXED_COLUMNS = ["path", "status", "message", "model", *UIDS]
 JSON_LINES_SUFFIXES = {".jsonl", ".ndjson"}
 MISLEADING_SUFFIXES = {".json", ".xlsx", ".xls", ".parquet", ".tsv", ".gz", ".zip", ".npz"}
-LONGEST_TEXT = 500  # a broken header can hold megabytes, which CSV readers refuse in one cell
-
-# How an output begins, also after a spreadsheet has saved it with its own mark, quotes and separator.
-BEGINNING = re.compile(rb'\W*path\W+status\W+message\W+model\W|\{"path": ?".*", ?"status":')
-
-
-def looks_like_scores(file: Path) -> bool:
-    with file.open("rb") as stream:
-        return bool(BEGINNING.match(stream.readline(32768)))
-
-
-def label_columns(labels: list[str]) -> list[str]:
-    """`<label>` and `<label>_positive` for each, with `label_` in front where a name is taken."""
-    columns = list(FIXED_COLUMNS)
-    for label in labels:
-        while label in columns or f"{label}_positive" in columns:
-            label = f"label_{label}"
-        columns += [label, f"{label}_positive"]
-    return columns[len(FIXED_COLUMNS) :]
 
 
 class RowFormat:
-    def __init__(self, output: Path, labels: list[str], model_identity: str) -> None:
+    """One row for each file."""
+
+    before = ("path", "status", "message", "model", *UIDS)
+    after: tuple[str, ...] = ("scored_at", "model_version", "heatmap")
+
+    def __init__(self, output: Path, labels: list[str]) -> None:
         if output.suffix.lower() in MISLEADING_SUFFIXES:
             raise SiaugError(f"Scores are not written as {output.suffix}. End the name in .csv or .jsonl.")
         self.labels = labels
-        self.model_identity = model_identity
-        self.columns = FIXED_COLUMNS + label_columns(labels)
+        self.columns = [*self.before, *self._label_columns(), *self.after]
         self.is_json = output.suffix.lower() in JSON_LINES_SUFFIXES
-        self.heading = "" if self.is_json else _csv_line(self.columns)
+        self.heading = b"" if self.is_json else _csv_line(self.columns)
 
-    def line(self, path: str, outcome: Outcome) -> str:
-        uids = [_tidy(getattr(outcome.header, name, "")) for name in UIDS]
-        cells: list = [printable(path), outcome.status, _tidy(outcome.message), self.model_identity, *uids]
+    def _label_columns(self) -> list[str]:
+        """`<label>` and `<label>_positive` for each, with `label_` in front where a name is taken."""
+        columns = [*self.before, *self.after]
         for label in self.labels:
-            verdict = outcome.positive.get(label)
-            cells += [outcome.probabilities.get(label), None if verdict is None else int(verdict)]
+            while label in columns or f"{label}_positive" in columns:
+                label = f"label_{label}"
+            columns += [label, f"{label}_positive"]
+        return columns[len(self.before) + len(self.after) :]
+
+    def line(self, result: Result, **more: object) -> bytes:
+        """`more` adds to the result's fields, or takes their place."""
+        fields = result._asdict() | more
+        cells = [fields[name] for name in self.before]
+        for probability, verdict in zip(probabilities_of(result), result.verdicts, strict=True):
+            # str gives the fewest digits that keep a float32.
+            cells += [float(str(probability)), None if verdict == NO_VERDICT else int(verdict)]
+        cells += [None] * (len(self.columns) - len(self.after) - len(cells))
+        cells += [fields[name] for name in self.after]
         if self.is_json:
-            return json.dumps(dict(zip(self.columns, cells, strict=True))) + "\n"
+            return json.dumps(dict(zip(self.columns, cells, strict=True))).encode() + b"\n"
         return _csv_line(cells)
 
+    def describes(self, file: Path) -> bool:
+        """Also after a spreadsheet has saved the file with its own mark, quotes and separator."""
+        first, second, *_ = names = [name.encode() for name in self.before[:4]]
+        beginning = rb'\W*%s\W|\{"%s": ?".*", ?"%s":' % (rb"\W+".join(names), first, second)
+        with file.open("rb") as stream:
+            return bool(re.match(beginning, stream.readline(32768)))
 
-def _tidy(text: str) -> str:
-    return "".join(letter if letter.isprintable() else " " for letter in text[:LONGEST_TEXT])
 
-
-def _csv_line(cells: Iterable) -> str:
+def _csv_line(cells: Iterable) -> bytes:
     line = io.StringIO()
     # The writer quotes a carriage return only while it is part of its line ending.
     csv.writer(line).writerow(as_text(cell) if isinstance(cell, str) else cell for cell in cells)
-    return line.getvalue().removesuffix("\r\n") + "\n"
+    return line.getvalue().removesuffix("\r\n").encode() + b"\n"

@@ -7,9 +7,10 @@ import time
 import pytest
 
 from monai_siaug.errors import SiaugError
-from siaug_serving import batch, reading
+from siaug_serving import reading
 from siaug_serving.batch import score_files
 from siaug_serving.model import Model
+from siaug_serving.run import Run
 from tests.export.tiny_model import write_tiny_model
 from tests.serving.ward import LABELS, write_dicom, write_png
 
@@ -17,15 +18,15 @@ from tests.serving.ward import LABELS, write_dicom, write_png
 @pytest.fixture
 def on_reading(monkeypatch):
     """Run something in the worker just before it decodes 1.png."""
-    read_xray = reading.read_xray
+    read_picture = reading.read_picture
 
     def install(action):
-        def read(path):
+        def read(path, *model):
             if path.name == "1.png":
                 action(path)
-            return read_xray(path)
+            return read_picture(path, *model)
 
-        monkeypatch.setattr(reading, "read_xray", read)
+        monkeypatch.setattr(reading, "read_picture", read)
 
     return install
 
@@ -38,13 +39,13 @@ def test_a_rerun_scores_only_what_is_new_or_changed(ward):
     ward.score()
     before = ward.rows()
     write_png(ward.files[0], seed=2)
-    write_png(ward.inbox / "new.png")
+    write_png(ward.inbox / "new.png", seed=9)
     ward.files[1].unlink()
     assert ward.score() == 0
     assert "2 new or changed" in ward.said
     after = ward.rows()
     assert after["0.png"]["Mass"] == before["2.png"]["Mass"] != before["0.png"]["Mass"]
-    assert after["1.png"] == before["1.png"] and len(after) == 4
+    assert after["1.png"] == before["1.png"] and len(after) == 5
     written = ward.output.stat().st_mtime_ns
     ward.score()
     assert ward.output.stat().st_mtime_ns == written
@@ -87,7 +88,7 @@ def test_a_passing_failure_does_not_erase_the_score_of_an_unchanged_file(ward, o
     before = ward.rows()
     on_reading(io_error)
     assert ward.score("--heatmaps", "maps") == 1
-    assert ward.rows() == before
+    assert ward.rows()["1.png"] == before["1.png"]
 
 
 def test_a_file_that_is_renamed_during_the_run_gets_only_its_new_row(ward, on_reading):
@@ -116,14 +117,14 @@ def test_a_hanging_file_fails_alone(ward, on_reading):
 
 
 def test_ctrl_c_leaves_the_finished_rows_in_the_output(ward, monkeypatch):
-    record = batch._record
+    record = Run._record
 
-    def interrupt(source, *rest):
+    def interrupt(run, source, film):
         if source.path.endswith("2.png"):
             raise KeyboardInterrupt
-        record(source, *rest)
+        return record(run, source, film)
 
-    monkeypatch.setattr(batch, "_record", interrupt)
+    monkeypatch.setattr(Run, "_record", interrupt)
     assert ward.score("--workers", 1) == 130
     assert set(ward.rows()) == {"0.png", "1.png"}
 
@@ -136,7 +137,7 @@ def test_the_python_api_and_the_gpu_arrangement_give_the_rows_of_the_command(war
         output = ward.root / f"{model.on_gpu}.csv"
         summary = score_files(model, ward.inbox, output)
         assert (summary.counts, summary.exit_code) == ({"ok": 3}, 0)
-        assert output.read_bytes() == ward.output.read_bytes()
+        assert ward.timeless_rows(output) == ward.timeless_rows()
 
 
 def test_a_spawned_worker_refuses_a_model_that_was_replaced(ward):

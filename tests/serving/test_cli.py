@@ -6,8 +6,10 @@ import sys
 import types
 
 import numpy as np
+import onnx
 import pytest
 
+from monai_siaug.deployed.ledger import Ledger
 from siaug_serving.cli import main
 from tests.export.tiny_model import write_tiny_model
 from tests.serving.ward import LABELS, picture, read_rows, write_dicom
@@ -74,9 +76,8 @@ def test_json_lines_hold_what_the_csv_does(ward):
     ward.score()
     ward.score("-o", "scores.jsonl")
     records = map(json.loads, (ward.root / "scores.jsonl").read_text().splitlines())
-    assert [{key: str(value) for key, value in record.items()} for record in records] == read_rows(
-        ward.output
-    )
+    texts = [{key: str(value) for key, value in record.items()} | {"scored_at": ""} for record in records]
+    assert texts == ward.timeless_rows()
 
 
 @pytest.mark.parametrize(("start", "end"), [("", "\n"), ("\ufeff", "\r\n\r\n"), ("", "\0")])
@@ -90,7 +91,8 @@ def test_a_list_on_standard_input(ward, monkeypatch, start, end):
 def test_a_bundle_folder_and_a_registry_name_are_the_same_model_as_the_file(ward, monkeypatch):
     ward.score()
     file = write_tiny_model(ward.root / "bundle/models/model.onnx", LABELS)
-    fetch = types.SimpleNamespace(fetch_model=lambda *request: {("classifier@prod", "there"): file}[request])
+    answers = {("classifier@prod", "there"): (file, "v1.0.0", "")}
+    fetch = types.SimpleNamespace(resolve_model=lambda *request: answers[request])
     monkeypatch.setitem(sys.modules, "monai_siaug.registry.fetch", fetch)
     for ward.model in ("bundle", "classifier@prod"):
         assert ward.score("--repo", "there") == 0
@@ -147,3 +149,36 @@ def test_every_stored_case_gets_its_stated_status(ward, real_data):
     same = [float(row["Mass"]) for row in rows.values() if row["status"] == "ok"]
     assert same == pytest.approx([float(rows["expected.png"]["Mass"])] * len(same), abs=0.005)
     assert ward.score(inputs=inputs) == 0
+
+
+@pytest.mark.parametrize(("pipeline", "status"), [(1, "unfamiliar"), (2, "ok")])
+def test_a_model_gets_the_pixels_that_it_was_trained_on(ward, pipeline, status):
+    write_tiny_model(ward.model, LABELS, pixel_pipeline=pipeline)
+    mirrored = picture(0)[:, ::-1].tobytes()
+    write_dicom(ward.inbox / "IM1", PixelData=mirrored, PatientOrientation=["R", "F"])
+    assert ward.score() == 0
+    row = ward.rows()["IM1"]
+    assert (row["status"], row["Mass"] == ward.rows()["0.png"]["Mass"]) == (status, pipeline == 2)
+    write_tiny_model(ward.model, LABELS, pixel_pipeline=99)
+    assert ward.score() == 2 and "Upgrade" in ward.said
+
+
+def test_the_picture_check_withholds_verdicts_and_gives_its_reason(ward):
+    graph = onnx.load(write_tiny_model(ward.model, LABELS, picture_faults=["turned", "mirrored"]))
+    scores = np.sort([picture(seed).mean() / 255 for seed in range(3)])
+    scale = onnx.numpy_helper.from_array(np.float32([0, 1 / scores[1:].mean()]), "scale")
+    graph.graph.initializer.append(scale)
+    for operation, inputs, output in [
+        ("GlobalAveragePool", ["image"], "mean"),
+        ("Flatten", ["mean"], "drift"),
+        ("Mul", ["drift", "scale"], "picture_faults"),
+    ]:
+        graph.graph.node.append(onnx.helper.make_node(operation, inputs, [output]))
+        graph.graph.output.append(onnx.helper.make_tensor_value_info(output, onnx.TensorProto.FLOAT, None))
+    onnx.save(graph, ward.model)
+    assert ward.score() == 0
+    [row] = [row for row in ward.rows().values() if row["status"] == "unfamiliar"]
+    assert row["message"] == "the picture seems mirrored" and row["Mass"] and not row["Mass_positive"]
+    with Ledger.reading(ward.output) as ledger:
+        drift = np.frombuffer(b"".join(vector for (vector,) in ledger.latest(["drift"])), "<f2")
+    assert np.sort(drift) == pytest.approx(scores, abs=1e-3)

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 from PIL import Image
 
@@ -28,13 +30,15 @@ def test_heat_maps_neither_collide_nor_leave_their_folder(ward):
 def test_heat_maps_are_made_up_for_when_missing_or_out_of_date(ward):
     ward.score()
     ward.score("--heatmaps", "maps")
-    first, second, third = sorted((ward.root / "maps").iterdir())
-    write_png(ward.files[0], seed=2)
+    first, second, third = (Path(row["heatmap"]) for row in ward.rows().values())
+    sheet = first.read_bytes()
+    write_png(ward.files[0], seed=9)
     ward.score()
     second.unlink()
     ward.score("--heatmaps", "maps")
     assert "2 new or changed" in ward.said
-    assert second.exists() and first.read_bytes() == third.read_bytes()
+    assert second.exists() and third.exists() and first.read_bytes() == sheet
+    assert Path(ward.rows()["0.png"]["heatmap"]).read_bytes() != sheet
 
 
 def test_embeddings_follow_the_rows_over_several_runs(ward):
@@ -47,7 +51,8 @@ def test_embeddings_follow_the_rows_over_several_runs(ward):
     with np.load("features.npz") as saved:
         assert list(saved["path"]) == [row["path"] for row in ward.rows().values() if row["status"] == "ok"]
         assert saved["model"] == ward.rows()["0.png"]["model"]
-        expected = [picture(seed).reshape(4, 8, 4, 8).mean((1, 3)).ravel() / 255 - 0.5 for seed in (0, 8, 9)]
+        seeds = (0, 8, 1, 2, 9)  # with the images whose files were overwritten
+        expected = [picture(seed).reshape(4, 8, 4, 8).mean((1, 3)).ravel() / 255 - 0.5 for seed in seeds]
         np.testing.assert_allclose(saved["embedding"], expected, atol=1e-5)
 
 

@@ -101,3 +101,18 @@ def test_an_empty_shard_is_no_alarm(ward):
     for index in (1, 2):
         assert ward.score("--shard", f"{index}/2", "-o", f"{index}.csv", inputs=ward.files[:1]) == 0
     assert sorted(len(read_rows(ward.root / f"{index}.csv")) for index in (1, 2)) == [0, 1]
+
+
+def test_films_in_an_archive_are_scored_and_keep_their_rows_when_it_is_unpacked(ward):
+    ward.score("-o", "loose.csv")
+    archive = Path(shutil.make_archive(ward.root / "drop/study", "zip", ward.inbox))
+    assert ward.score(inputs=[archive.parent]) == 0
+    rows = ward.rows()
+    assert [row["path"] for row in rows.values()] == [f"{archive}/{seed}.png" for seed in range(3)]
+    assert [row["Mass"] for row in rows.values()] == [
+        row["Mass"] for row in read_rows(ward.root / "loose.csv")
+    ]
+    shutil.unpack_archive(archive, archive.parent)
+    archive.unlink()
+    ward.score(inputs=[archive.parent])
+    assert "3 unchanged" in ward.said and len(ward.rows()) == 3

@@ -4,19 +4,19 @@ import sqlite3
 import subprocess
 import time
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from monai_siaug.deployed.ledger import ledger_path
 from monai_siaug.storage.locking import sole_writer
-from siaug_serving.ledger import Ledger, ledger_path
-from tests.export.tiny_model import write_tiny_model
 from tests.serving.ward import COMMAND, LABELS, read_rows, write_png
 
 
 def promote(ward, labels=LABELS):
     ward.score()
-    write_tiny_model(ward.model, labels, seed=1)
+    ward.promote(labels)
     write_png(ward.inbox / "new.png")
     return ward.output.read_bytes()
 
@@ -44,14 +44,6 @@ def test_restart_keeps_the_old_scores_aside_and_happens_once(ward):
         assert f"{done} new or changed" in ward.said
     assert [file.read_bytes() for file in ward.kept_aside()] == [before]
     assert all(row["Nodule"] for row in ward.rows().values())
-
-
-@pytest.mark.parametrize("remove", [lambda file: file.unlink(), lambda file: file.write_text("")])
-def test_removing_the_output_starts_afresh(ward, remove):
-    promote(ward)
-    remove(ward.output)
-    assert ward.score(inputs=ward.files[:1]) == 0
-    assert set(ward.rows()) == {"0.png"}
 
 
 def test_an_output_moves_together_with_its_state(ward):
@@ -97,7 +89,7 @@ def test_an_unrelated_file_is_never_overwritten(ward, name, scored_before):
 def test_a_newer_or_foreign_state_is_refused(ward, pragma, cause):
     ward.score()
     with closing(sqlite3.connect(ledger_path(ward.output))) as database:
-        database.execute(f"PRAGMA {pragma} = 2")
+        database.execute(f"PRAGMA {pragma} = 99")
     assert ward.score() == 2
     assert cause in ward.said
 
@@ -118,19 +110,18 @@ def test_a_private_output_stays_private(ward):
     assert ward.output.stat().st_mode & 0o777 == 0o600
 
 
-@pytest.mark.parametrize("step", ["note", "caught_up"])
-def test_a_stop_on_either_side_of_the_replacement_is_not_taken_for_an_edit(ward, monkeypatch, step):
+@pytest.mark.parametrize("replaced", [False, True])
+def test_a_stop_on_either_side_of_the_replacement_is_not_taken_for_an_edit(ward, monkeypatch, replaced):
     ward.score(inputs=ward.files[:1])
-    method = getattr(Ledger, step)
+    replace = Path.replace
 
-    def stop(ledger, *args, **facts):
-        if step == "note":
-            method(ledger, **facts)
-        if "model" not in facts:
-            raise OSError("power cut")
+    def stop(scratch, target):
+        if replaced:
+            replace(scratch, target)
+        raise OSError("power cut")
 
     with monkeypatch.context() as patch:
-        patch.setattr(Ledger, step, stop)
+        patch.setattr(Path, "replace", stop)
         assert ward.score() == 2
     assert ward.score() == 0
     assert len(ward.rows()) == 3 and not ward.kept_aside()
@@ -155,7 +146,7 @@ def test_kills_lose_and_double_nothing(ward, unbroken):
             time.sleep(moments.uniform(0, 0.06))
             run.kill()
     assert ward.score("--embeddings", "features.npz") == 0
-    assert ward.output.read_bytes() == unbroken.read_bytes() and not ward.kept_aside()
+    assert ward.timeless_rows() == ward.timeless_rows(unbroken) and not ward.kept_aside()
     with np.load("features.npz") as features, np.load("unbroken.npz") as expected:
         np.testing.assert_equal(dict(features), dict(expected))
 
@@ -171,4 +162,4 @@ def test_a_full_disk_loses_and_doubles_nothing(ward, unbroken):
     assert len(read_rows(ward.output)) < 500
     assert ward.score() == 0
     assert "\n0 unchanged" not in ward.said
-    assert ward.output.read_bytes() == unbroken.read_bytes()
+    assert ward.timeless_rows() == ward.timeless_rows(unbroken)

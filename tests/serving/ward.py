@@ -35,6 +35,7 @@ def write_dicom(path, seed=0, **tags):
     dataset.SOPClassUID = DigitalXRayImageStorageForPresentation
     dataset.set_pixel_data(picture(seed), "MONOCHROME2", 8)
     dataset.update({"StudyInstanceUID": generate_uid(), "SeriesInstanceUID": generate_uid(), **tags})
+    path.parent.mkdir(parents=True, exist_ok=True)
     dataset.save_as(path, enforce_file_format=True)
     return dataset
 
@@ -49,6 +50,7 @@ class Ward:
         self.root, self.capsys = root, capsys
         self.inbox, self.output = root / "in box é", root / "scores.csv"
         self.model = write_tiny_model(root / "model.onnx", LABELS)
+        self.studies = root / "studies.csv"
         self.files = [write_png(self.inbox / f"{seed}.png", seed) for seed in range(3)]
 
     def score(self, *options, inputs=None):
@@ -64,8 +66,14 @@ class Ward:
         assert len(by_name) == len(rows)
         return by_name
 
+    def timeless_rows(self, file=None):
+        return [row | {"scored_at": ""} for row in read_rows(file or self.output)]
+
     def statuses(self):
         return {name: row["status"] for name, row in self.rows().items()}
+
+    def promote(self, labels=LABELS):
+        write_tiny_model(self.model, labels, seed=1)
 
     def kept_aside(self):
         return sorted(self.root.glob("scores.2*.csv"))
