@@ -54,7 +54,7 @@ def _upgrade(ledger: Ledger) -> None:
     ledger.note(**{name: facts[name] for name in ("model", "scores", "embeddings") if name in facts})
     fixed = len(RowFormat.before)
     labels = json.dumps({"labels": facts.get("columns", [])[fixed::2]})
-    for model in {facts.get("model"), *ledger.column("SELECT DISTINCT model FROM files")} - {None}:
+    for model in [facts.get("model", ""), *ledger.column("SELECT DISTINCT model FROM files")]:
         ledger.add_model(model, labels)
 
     old_rows = db.execute(
@@ -63,8 +63,10 @@ def _upgrade(ledger: Ledger) -> None:
     )
     with progress("Upgrading", ledger.value("SELECT count(*) FROM files")) as bar:
         for location, stamp, heatmap, line, embedded_path, features in old_rows:
-            cells = list(json.loads(line).values()) if line.startswith("{") else next(csv.reader([line]))
-            result = Result(image="", **dict(zip(RowFormat.before, cells[:fixed], strict=True)))
+            cells: list = (
+                list(json.loads(line).values()) if line.startswith("{") else next(csv.reader([line]))
+            )
+            result = Result("", "", "")._replace(**dict(zip(RowFormat.before, cells[:fixed], strict=True)))
             if result.path.replace(";'", ";") == printable(os.fsdecode(location)):
                 embedded_path = printable(os.fsdecode(location))  # without the marks for spreadsheets
             result = result._replace(path=embedded_path or result.path, heatmap=heatmap)

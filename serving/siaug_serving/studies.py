@@ -14,7 +14,7 @@ from siaug_serving.results import probabilities_of
 from siaug_serving.rows import RowFormat
 
 ROWS = "studies"  # as a sink's name
-PRECEDENCE = [Status.OK, Status.UNFAMILIAR, Status.FAILED, Status.SKIPPED]
+PRECEDENCE: list[str] = [Status.OK, Status.UNFAMILIAR, Status.FAILED, Status.SKIPPED]
 
 
 class StudyFormat(RowFormat):
