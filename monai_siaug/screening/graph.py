@@ -140,12 +140,16 @@ def fault_names(check: onnx.ModelProto) -> list[str]:
     return {entry.key: entry.value for entry in check.metadata_props}[_FAULTS_KEY].split("\n")
 
 
-def with_picture_check(model: onnx.ModelProto, check: onnx.ModelProto) -> onnx.ModelProto:
-    """A copy of `model` with the check's output, computed from the same input."""
-    apart = compose.add_prefix_graph(check.graph, "check/", rename_inputs=False, rename_outputs=False)
+def attached(model: onnx.ModelProto, part: onnx.ModelProto) -> onnx.ModelProto:
+    """A copy of `model` with the outputs of `part`, whose inputs it has under the same names."""
+    prefix = f"{part.graph.name}/"
+    apart = compose.add_prefix_graph(part.graph, prefix, rename_inputs=False, rename_outputs=False)
     joined = onnx.ModelProto()
     joined.CopyFrom(model)
     joined.graph.node.extend(apart.node)
     joined.graph.initializer.extend(apart.initializer)
     joined.graph.output.extend(apart.output)
     return joined
+
+
+with_picture_check = attached  # the check reads the same `image` as the model
