@@ -13,12 +13,13 @@ import pandas as pd
 from monai_siaug import paths
 from monai_siaug.errors import SiaugError
 from monai_siaug.ingest.listing import is_document, list_files
-from monai_siaug.ingest.store import FILE_KEY, INDEX
+from monai_siaug.ingest.stage import retry_after
 from monai_siaug.labels import layouts
 from monai_siaug.labels.attach import BY_PATH, with_paths
 from monai_siaug.labels.class_folders import class_folders
-from monai_siaug.labels.label_table import LabelTable, open_table, read_labels, read_opened, tidy
-from monai_siaug.labels.names import LABEL, label_names
+from monai_siaug.labels.keyed_sheet import NoHeader, open_sheet
+from monai_siaug.labels.label_table import LabelTable, read_labels, read_opened, tidy
+from monai_siaug.labels.names import label_names
 from monai_siaug.labels.spelling import Speller
 from monai_siaug.labels.unmatched import check_unmatched
 from monai_siaug.params import Params
@@ -50,7 +51,7 @@ def scan(params: Params) -> None:
         _refuse_shared_images(sets, {name: kinds["labels"] for name, kinds in tables.items()})
         _learnt(tables[params.data.named("train")[0]], params.labels)
         listing = pd.concat([files.assign(set=name) for name, files in listings.items()])
-        write_parquet(listing, paths.LISTING, retry_after=_last_failure(listing))
+        write_parquet(listing, paths.LISTING, retry_after=retry_after(listing))
         written = set()
         for name, kinds in tables.items():
             print(f"{name}: {len(listings[name]):,} files")
@@ -68,18 +69,6 @@ def _show(name: str, table: LabelTable) -> None:
         print(f"{name}: {len(labels)} labels from {table.source} ({table.layout}): {', '.join(labels)}")
     for note in table.notes:
         print(f"{name}: {note}", file=sys.stderr)
-
-
-def _last_failure(listing: pd.DataFrame) -> int:
-    """When ingest last failed on a listed file for a passing cause, or 0. It makes DVC run ingest again."""
-    file = paths.STORE / INDEX
-    if not file.exists():
-        return 0
-    index, _ = read_parquet(file, [*FILE_KEY, "outcome"])
-    failed = index[
-        (index.outcome == "failed") & (index.bytes > 0)
-    ]  # a mended link changes the listing anyway
-    return file.stat().st_mtime_ns if len(failed) and len(failed.merge(listing)) else 0
 
 
 def _stored(name: str, kind: Kind, number: int) -> Path:
@@ -124,12 +113,13 @@ def tables_for(
 ) -> list[LabelTable]:
     """A set's tables of one kind, read and checked against its files. `labels.attach` joins them."""
     images = files[~is_document(files.path)]
-    tables = [_read(path, kind, entry, settings) for path in entry.tables(kind)]
+    tables: list[LabelTable] = []
+    for path in entry.tables(kind):  # a later table may use, and must spell alike, an earlier one's names
+        names = [*(name for table in tables for name in label_names(table.rows)), *settings.findings]
+        tables.append(_read(path, kind, entry, settings.model_copy(update={"findings": names})))
     if kind == "labels" and not tables:
         tables = [_among_the_images(entry, files, images.path, settings)]
-    spell = Speller(settings.model_copy(update={"rename": {}}))
     for table in tables:
-        table.rows = table.rows.rename(columns={LABEL + n: LABEL + spell(n) for n in label_names(table.rows)})
         table.covers_more |= kind != "labels"
         _check_headers(table, images, settings)
     return [with_paths(table, images.path, entry.images.expanduser(), settings) for table in tables]
@@ -137,7 +127,7 @@ def tables_for(
 
 def _read(path: Path, kind: Kind, entry: DataSet, settings: Labels) -> LabelTable:
     if not path.is_dir():
-        return read_labels(path, settings, entry.test_from)
+        return read_labels(path, settings, bool(entry.test_from), alone=len(entry.tables(kind)) == 1)
     if table := _published_table(sorted(path.rglob("*.csv*")), entry, settings):
         return table
     raise SiaugError(f"{path} is a folder without the tables of a public data set. Name the table itself.")
@@ -160,8 +150,11 @@ def _among_the_images(entry: DataSet, files: pd.DataFrame, images: pd.Series, se
 def _published_table(candidates: list[Path], entry: DataSet, settings: Labels) -> LabelTable | None:
     for name in dict.fromkeys(name for layout in layouts.LAYOUTS for name in layout.tables.split()):
         for path in (path for path in candidates if path.name == name and path.is_file()):
-            if (opened := open_table(path)) and name in opened[1].tables.split():
-                return read_opened(path, *opened, settings, entry.test_from)
+            sheet = None
+            with suppress(NoHeader):
+                sheet = open_sheet(path, settings)
+            if sheet and name in sheet.layout.tables.split():
+                return read_opened(path, sheet, settings, bool(entry.test_from))
     return None
 
 

@@ -4,13 +4,13 @@ import re
 
 import pandas as pd
 
-from monai_siaug.labels.columns import PARTS
+from monai_siaug.errors import SiaugError
+from monai_siaug.labels.cells import NO_ANSWER, PARTS
 from monai_siaug.labels.label_table import LabelTable, tidy
+from monai_siaug.labels.lists import without_negation
 from monai_siaug.labels.names import LABEL
 from monai_siaug.labels.spelling import Speller
 from monai_siaug.params.labels import Labels
-
-UNLABELLED = re.compile(r"(?i)(^|/)(unlabell?ed|unknown)(/|$)")
 
 
 def class_folders(files: pd.Series, settings: Labels) -> LabelTable | None:
@@ -21,8 +21,17 @@ def class_folders(files: pd.Series, settings: Labels) -> LabelTable | None:
     classes = _classes(distinct, spell)
     if not classes:
         return None
+    names = without_negation(set(map(spell, classes.values())) - {""})
+    if strays := sorted(
+        {name for name in classes.values() if spell(name) in names and not spell.knows(name)}
+    ):
+        raise SiaugError(
+            f"The folders {', '.join(strays)} lie beside folders named after findings. If they are classes "
+            f"too, list them in labels.findings. If not, set labels.rename to {{{strays[0]}: ''}}, which "
+            "leaves their images unlabelled."
+        )
     found = folders.map({folder: spell(name) for folder, name in classes.items() if spell(name)})
-    labels = {LABEL + name: (found == name).where(found.notna()) for name in found.dropna().unique()}
+    labels = {LABEL + name: (found == name).where(found.notna()) for name in names}
     parts = folders.map({folder: _part(folder) for folder in distinct})
     return LabelTable(
         tidy(pd.DataFrame({"key": files, "split": parts, **labels})),
@@ -41,7 +50,7 @@ def _classes(folders: list[str], spell: Speller) -> dict[str, str]:
     levels = {
         folder: [name for name in folder.split("/") if name and name.casefold() not in PARTS]
         for folder in folders
-        if not UNLABELLED.search(folder)
+        if NO_ANSWER.isdisjoint(filter(None, folder.casefold().replace("_", " ").split("/")))
     }
     known = {folder: name for folder, names in levels.items() for name in names if spell.knows(name)}
     if not known:

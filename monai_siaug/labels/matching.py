@@ -15,6 +15,10 @@ def standard_name(name: str) -> str:
     return re.sub(r"^(\.*/)+", "", unicodedata.normalize("NFC", name).replace("\\", "/")).casefold()
 
 
+def has_image_suffix(name: str) -> bool:
+    return bool(_SUFFIX.search(name.strip().casefold()))
+
+
 def stem(name: str) -> str:
     """A file's name without its folders and extension."""
     return _SUFFIX.sub("", standard_name(name).rpartition("/")[2])

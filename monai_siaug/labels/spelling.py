@@ -1,7 +1,9 @@
 """One spelling for each label, so that sites are compared by name."""
 
+import re
 from collections.abc import Iterable
 
+from monai_siaug.labels.finding_words import is_one_finding
 from monai_siaug.labels.sheet import plain
 from monai_siaug.params.labels import Labels
 
@@ -36,7 +38,7 @@ class Speller:
     def __init__(self, settings: Labels, usual: Iterable[str] = ()) -> None:
         self._rename = {_identity(old): new for old, new in settings.rename.items()}
         self._spellings: dict[str, str] = {}
-        for name in [*usual, *settings.learn, *settings.rename.values()]:
+        for name in [*usual, *settings.learn, *settings.findings, *settings.rename.values()]:
             self._spellings.setdefault(_identity(name), name.strip())
         self._named = set(self._spellings) | set(self._rename)
 
@@ -46,4 +48,15 @@ class Speller:
         return _KNOWN.get(plain(name)) or self._spellings.setdefault(_identity(name), name.strip())
 
     def knows(self, name: str) -> bool:
-        return plain(name) in _KNOWN or _identity(name) in self._named
+        """Whether this is one finding and nothing else. `-edema` and `edema (-)` may well deny it."""
+        if not re.fullmatch(r"[^\W_]([\w /-]*[^\W_])?", name):
+            return self.names(name) and plain(name) not in _KNOWN
+        return self.names(name) or plain(name) in _KNOWN or is_one_finding(name)
+
+    @staticmethod
+    def is_standard(name: str) -> bool:
+        return plain(name) in _KNOWN
+
+    def names(self, name: str) -> bool:
+        """Whether the user's settings name it."""
+        return _identity(name) in self._named

@@ -1,6 +1,5 @@
 import argparse
 import gzip
-from datetime import date
 
 import numpy as np
 import openpyxl
@@ -13,21 +12,9 @@ from monai_siaug.cli import labels as command
 from monai_siaug.errors import SiaugError
 from monai_siaug.labels.label_table import read_labels
 from monai_siaug.params.labels import Labels
+from tests.labels.conftest import targets
 
 CLEAN = "file,patient_id,Pleural Effusion,Ödem\nmüller.png,007,1,0\n0002.png,012,0,1\n0003.png,012,,0\n"
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="labels.csv", test_from=None, **settings):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_labels(tmp_path / name, Labels(**settings), test_from)
-
-    return read
-
-
-def targets(table):
-    return {name[6:]: column.fillna(-9).tolist() for name, column in table.rows.filter(like="label:").items()}
 
 
 @pytest.mark.parametrize(
@@ -100,7 +87,7 @@ def test_workbook(tmp_path):
         ("file,A\n", "no rows"),
         ("a.png,1\nb.png,0\n", "no header"),
         ("", "no header"),
-        ("Image Index,Finding Labels,Follow-up #\na.png,Efusion,0\n", "row 2.*'Efusion'"),
+        ("Image Index,Finding Labels,Follow-up #\na.png,Efusion,0\n", "row 2.*Efusion"),
     ],
 )
 def test_errors_name_the_cause(read, content, message):
@@ -120,15 +107,8 @@ def test_uncertain(read, policy, value):
 
 
 def test_a_blank_is_unknown_except_in_a_column_of_ticks(read):
-    table = read("file,A,B\na,1,x\nb,0,\nc,,x\nnot read yet,,\n")
-    assert targets(table) == {"A": [1, 0, -9, -9], "B": [1, 0, 1, -9]}
-
-
-def test_other_columns_are_not_labels(read):
-    rows = "".join(f"{n},{n}.png,{n},{n % 2},seen by {n},{n % 3}\n" for n in range(9))
-    table = read("No.,file,weight,A,remark,grade\n" + rows, rename={"Grade": ""})
-    assert list(targets(table)) == ["A"]
-    assert "weight, remark" in table.notes[0]
+    table = read("file,Edema,Mass\na,1,x\nb,0,\nc,,x\nnot read yet,,\n")
+    assert targets(table) == {"Edema": [1, 0, -9, -9], "Mass": [1, 0, 1, -9]}
 
 
 def test_listed_findings_are_spelt_one_way_and_renamed(read):
@@ -151,17 +131,10 @@ def test_ages(read):
     np.testing.assert_array_equal(rows.age, [58, 0.5, np.nan, np.nan])
 
 
-def test_cut_off_date(read):
-    table = read("file,A,StudyDate\na,1,20231231\nb,0,2024-01-01 08:00\n", test_from=date(2024, 1, 1))
-    assert table.rows.split.tolist() == ["train", "test"]
-    with pytest.raises(SiaugError, match=r"row 2.*01/02/2024"):
-        read("file,A,date\na,1,01/02/2024\n", test_from=date(2024, 1, 1))
-
-
 def test_command_prints_csv_without_formulas(workspace, capsys):
     (workspace / "t.csv").write_text("file;Patient name;effusion;=A\n=1+1;Doe;-1;no\nb.png;Roe;no;yes\n")
     parser = argparse.ArgumentParser()
     command.add_parser(parser.add_subparsers())
-    args = parser.parse_args(["labels", "t.csv", "--uncertain", "ignore"])
+    args = parser.parse_args(["labels", "t.csv", "--uncertain", "ignore", "--finding", "=A"])
     args.run(args)
     assert capsys.readouterr().out == "file,'=A,Pleural Effusion\n'=1+1,0,\nb.png,1,0\n"
