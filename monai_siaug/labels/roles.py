@@ -64,7 +64,7 @@ class Roles:
             ]
             if len(files) != 1:
                 raise ask("which column names the image?", dict.fromkeys(files or self.left[:1], "file"))
-            self._give(files, "file")
+            self.give(files, "file")
 
     def of(self, *roles: Role) -> list[str]:
         return [column for column, role in self.roles.items() if role in roles]
@@ -75,7 +75,7 @@ class Roles:
         filled = (sheet[name] for name in ranked if (sheet[name] != "").any())
         return next(filled, pd.Series("", sheet.index, dtype=str))
 
-    def _give(self, columns: list[str], role: Role) -> None:
+    def give(self, columns: list[str], role: Role) -> None:
         self.roles |= dict.fromkeys(columns, role)
         self.left = [column for column in self.left if column not in self.roles]
 
@@ -83,14 +83,14 @@ class Roles:
         spell, marks = Speller(settings), meanings(settings)
         guesses = {name: _guess(sheet[name], spell, marks) for name in self.left}
         for role in ("label", "findings", "status", "report"):
-            self._give([name for name, guess in guesses.items() if guess == role], role)
+            self.give([name for name, guess in guesses.items() if guess == role], role)
         doubtful = [name for name, guess in guesses.items() if guess == "?"]
         if len(self.of("findings")) == 1:
-            self._give([name for name in doubtful if plain(name) in column_names.VALUES][:1], "value")
+            self.give([name for name in doubtful if plain(name) in column_names.VALUES][:1], "value")
         doubtful = [name for name in doubtful if name in self.left]
         fields = {checkbox(name)[:1] or name for name in doubtful}
         if len(fields) == 1 and not self.of("label", "findings"):
-            self._give(doubtful, "label")
+            self.give(doubtful, "label")
         elif doubtful and not settings.learn:
             raise ask(
                 f"{_listing(doubtful)} may be a finding to learn, or some other fact.",
