@@ -36,7 +36,7 @@ def attach(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A row for each of `files`, and the tables' rows that name none of them.
 
-    `files` has `path` and the header's ids. Tables that name files have been through `with_paths`.
+    `files` has `path` and the header's ids.
     """
     ids = pd.concat([_path_ids(files.path), files.reset_index(drop=True).filter(regex="_uid$|^acc")], axis=1)
     empty = tidy(pd.DataFrame({"key": []})).assign(source="")
@@ -56,7 +56,7 @@ def _path_ids(files: pd.Series) -> pd.DataFrame:
     return pd.DataFrame({"file": files, "folder": files.str.extract(r"([^/]*)/[^/]*$")[0].fillna("")})
 
 
-def _pairs(rows: pd.DataFrame, ids: pd.DataFrame, root: str | None = None) -> tuple[np.ndarray, np.ndarray]:
+def _pairs(rows: pd.DataFrame, ids: pd.DataFrame, root: str = "") -> tuple[np.ndarray, np.ndarray]:
     """The index of each file that a row names, and of that row."""
     pairs = [np.empty((2, 0), int)]
     for kind, some in rows.groupby("keyed_by"):
@@ -64,9 +64,8 @@ def _pairs(rows: pd.DataFrame, ids: pd.DataFrame, root: str | None = None) -> tu
             places = pd.Index(ids.file).get_indexer(some.path)
             pairs.append(np.stack([places, some.index])[:, places >= 0])
         elif kind in ids:
-            by_name = kind == "file" and root is not None
             matches = (
-                match_files(some.key, ids.file, root or "") if by_name else match_ids(some.key, ids[kind])
+                match_files(some.key, ids.file, root) if kind == "file" else match_ids(some.key, ids[kind])
             )
             found = np.flatnonzero(matches >= 0)
             pairs.append(np.stack([found, some.index[matches[found]]]))

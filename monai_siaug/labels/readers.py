@@ -33,10 +33,8 @@ def settle(labels: pd.DataFrame, rule: Disagreement) -> pd.DataFrame:
         return reads.last()
     if rule == "any":
         return reads.max()
-    if rule == "unknown":
-        return reads.max().where(reads.max() == reads.min())
-    shares = reads.mean()
-    return shares.round().where(shares != 0.5)
+    agreed, shares = reads.max().where(reads.max() == reads.min()), reads.mean()
+    return agreed if rule == "unknown" else agreed.fillna(shares.round().where(shares != 0.5))
 
 
 def merge_rows(rows: pd.DataFrame, add_up: bool, rule: Disagreement | None) -> tuple[pd.DataFrame, list[str]]:
