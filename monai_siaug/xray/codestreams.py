@@ -8,6 +8,7 @@ import numpy as np
 
 from monai_siaug.xray.errors import UnreadableImage
 from monai_siaug.xray.limits import check_pixels
+from monai_siaug.xray.reduced import decode_reduced
 
 _END = b"\xff\xd9"  # cannot occur inside the coded data of any of these formats
 _JPEG = b"\xff\xd8"
@@ -29,6 +30,7 @@ class SampleFormat:
     shift: int  # unused bits below the stored ones
     signed: bool
     photometric: str
+    wanted_size: int | None = None  # lets a decoder that can do so leave out the finest detail
 
     def check_stream(self, rows: int, columns: int, samples: int) -> None:
         check_pixels(rows, columns)
@@ -120,11 +122,16 @@ def _decode_jpeg_2000(stream: bytes, form: SampleFormat) -> tuple[np.ndarray, Sa
     samples, depth = struct.unpack_from(">HB", stream, 40)
     form.check_stream(bottom - top, right - left, samples)
     bits, signed = (depth & 0x7F) + 1, depth >= 0x80
+    if form.wanted_size and samples == 1 and 8 < bits <= 16 and signed == form.signed and left == top == 0:
+        reduced = decode_reduced(stream, form.wanted_size, bits, signed)
+        if reduced is not None:
+            return reduced, replace(form, bits=bits, shift=0)
     if form.signed and not signed:  # two's complement, coded as if it were unsigned
         bits = min(bits, form.bits)
     # The decoder undoes these two colour transforms.
     photometric = "RGB" if form.photometric in ("YBR_ICT", "YBR_RCT") else form.photometric
-    return imagecodecs.jpeg2k_decode(stream), replace(form, bits=bits, shift=0, photometric=photometric)
+    form = replace(form, bits=bits, shift=0, photometric=photometric)
+    return imagecodecs.jpeg2k_decode(stream), form
 
 
 def _decode_jpeg_xl(stream: bytes, form: SampleFormat) -> tuple[np.ndarray, SampleFormat]:

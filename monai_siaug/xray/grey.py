@@ -37,6 +37,17 @@ class Window:
         return np.clip((values - center) / width + 0.5, 0, 1)
 
 
+@dataclass(frozen=True)
+class Stretch:
+    """Stands in for a window where a file has none that shows anything."""
+
+    black: float
+    white: float
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return np.clip((values - self.black) / (self.white - self.black), 0, 1)
+
+
 @dataclass(frozen=True, eq=False)
 class Lut:
     """Inputs beyond either end take that end's entry."""
@@ -64,6 +75,12 @@ class Display:
     presentation: Lut | None = None
     inverse: bool = False
     padding: tuple[float, float] | None = None  # lowest and highest stored value that is not picture
+
+    def polarised(self, greys: np.ndarray) -> np.ndarray:
+        """Presentation LUT and photometric correction: afterwards 0 is black."""
+        if lut := self.presentation:
+            greys = lut(lut.first + greys * (len(lut.entries) - 1))
+        return 1 - greys if self.inverse else greys
 
 
 AS_STORED = Display(voi=(Window.between(0, 255),))

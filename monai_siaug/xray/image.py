@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from monai_siaug.xray.errors import UnreadableImage
-from monai_siaug.xray.grey import Display
+from monai_siaug.xray.grey import Display, Lut, Stretch, Window
 from monai_siaug.xray.header import Header
 from monai_siaug.xray.resize import area_resize
 
@@ -79,22 +79,21 @@ def apply_modality_lut(xray: Xray) -> Xray:
     return replace(xray, table=xray.display.modality(xray.table))
 
 
-def apply_voi(xray: Xray) -> Xray:
+def chosen_voi(xray: Xray) -> Lut | Window | Stretch:
     """The first VOI LUT or window that shows anything; failing that, the range of the data."""
-    for voi in xray.display.voi:
-        table = voi(xray.table)
-        if np.ptp(table[xray.content]) > _ONE_GREY_LEVEL / 2:
-            return replace(xray, table=table)
     values = xray.table[xray.content]
+    for voi in xray.display.voi:
+        if np.ptp(voi(values)) > _ONE_GREY_LEVEL / 2:
+            return voi
     low, high = float(values.min()), float(values.max())
     if not 0 < high - low < np.inf:
         raise UnreadableImage("the image is blank after its Modality LUT")
-    return replace(xray, table=np.clip((xray.table - low) / (high - low), 0, 1))
+    return Stretch(low, high)
+
+
+def apply_voi(xray: Xray) -> Xray:
+    return replace(xray, table=chosen_voi(xray)(xray.table))
 
 
 def apply_polarity(xray: Xray) -> Xray:
-    """Presentation LUT and photometric correction: afterwards 0 is black."""
-    table = xray.table
-    if lut := xray.display.presentation:
-        table = lut(lut.first + table * (len(lut.entries) - 1))
-    return replace(xray, table=1 - table if xray.display.inverse else table)
+    return replace(xray, table=xray.display.polarised(xray.table))

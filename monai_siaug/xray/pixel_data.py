@@ -22,7 +22,7 @@ _DEFLATED_FRAMES = "1.2.840.10008.1.2.8.1"
 _ITEM = b"\xfe\xff\x00\xe0"
 
 
-def read_samples(file: DicomFile) -> tuple[np.ndarray, SampleFormat]:
+def read_samples(file: DicomFile, wanted_size: int | None = None) -> tuple[np.ndarray, SampleFormat]:
     """Integers [rows, columns] or [rows, columns, 3], with unused bits cleared and the sign extended."""
 
     def integer(keyword: str, default: int) -> int:
@@ -38,6 +38,7 @@ def read_samples(file: DicomFile) -> tuple[np.ndarray, SampleFormat]:
         shift=high_bit + 1 - bits if bits <= high_bit < allocated else 0,
         signed=integer("PixelRepresentation", 0) == 1,
         photometric=tags.code(file.dataset, "PhotometricInterpretation"),
+        wanted_size=wanted_size,
     )
     check_pixels(form.rows, form.columns, frames)
     if allocated not in (8, 16, 32) or form.samples not in (1, 3):

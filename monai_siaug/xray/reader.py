@@ -10,8 +10,10 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
+from zipfile import ZipInfo
 
 import numpy as np
 
@@ -31,8 +33,7 @@ def read_picture(
     path: str | os.PathLike[str], size: int, pipeline: int = PIXEL_PIPELINE
 ) -> tuple[np.ndarray, Header]:
     """uint8 [size, size]: what a model that was trained on this version of the pixel pipeline must see."""
-    check_pipeline(pipeline)
-    xray = _displayed(load_xray(path, pipeline))
+    xray = _displayed(load_xray(path, pipeline, size))
     if xray.is_mask:
         raise Mask("not a film for reading (a mask or drawing of a few flat greys)")
     return xray.picture(size), xray.header
@@ -43,10 +44,13 @@ def read_xray(path: str | os.PathLike[str]) -> Xray:
     return _displayed(load_xray(path))
 
 
-def load_xray(path: str | os.PathLike[str], pipeline: int = PIXEL_PIPELINE) -> Xray:
-    """The stored values, before any step of the grey pipeline."""
+def load_xray(path: str | os.PathLike[str], pipeline: int = PIXEL_PIPELINE, size: int | None = None) -> Xray:
+    """The stored values, before any step of the grey pipeline. With `size`, only as many as that needs."""
+    check_pipeline(pipeline)
     with opened(Path(path)) as (stream, kind):
-        return load_dicom(open_dicom(stream), pipeline) if kind == "DICOM" else load_bitmap(stream, kind)
+        return (
+            load_dicom(open_dicom(stream), pipeline, size) if kind == "DICOM" else load_bitmap(stream, kind)
+        )
 
 
 def read_header(path: str | os.PathLike[str]) -> Header:
@@ -83,21 +87,23 @@ def opened(path: Path) -> Iterator[tuple[BinaryIO, str]]:
 
 def _stream(path: Path) -> BinaryIO:
     if member := archives.locate(path):
-        with archives.open_member(*member) as packed:
-            start = packed.read(SNIFFED_BYTES)
-            recognise(start, path)  # so that only images are inflated
-            check_bytes(member[1].file_size)
-            stream = io.BytesIO()  # parsers seek, which would inflate it again each time
-            stream.write(start)
-            shutil.copyfileobj(packed, stream)
-        stream.seek(0)
-        return stream
+        return io.BytesIO(_inflated(*member))
     if not stat.S_ISREG(path.stat().st_mode):  # opening a named pipe would wait for ever
         raise NotAnImage("not a regular file")
     if archives.is_archive(path.name):
         count = len(archives.members(path))
         raise UnreadableImage(f"an archive of {count:,} files: name one, as in {path.name}/folder/file")
     return path.open("rb")
+
+
+@lru_cache(maxsize=1)  # the header and the pixels are read one after the other
+def _inflated(archive: Path, entry: ZipInfo) -> bytes:
+    with archives.open_member(archive, entry) as packed:
+        recognise(packed.read(SNIFFED_BYTES), Path(entry.filename))  # so that only images are inflated
+        check_bytes(entry.file_size)
+        packed.seek(0)
+        shutil.copyfileobj(packed, inflated := io.BytesIO())  # in pieces, or a false size would be no bound
+    return inflated.getvalue()
 
 
 @contextmanager

@@ -22,6 +22,14 @@ def area_resize(codes: np.ndarray, table: np.ndarray, size: int) -> np.ndarray:
     return ((sums + weight // 2) // weight).astype(np.uint8)
 
 
+def area_resize_greys(greys: np.ndarray, size: int) -> np.ndarray:
+    """The same bytes, from a picture (0 to 1) that has been built."""
+    if greys.shape == (size, size):
+        return np.floor(greys * 255 + 0.5).astype(np.uint8)
+    white = 255 * _STEPS
+    return area_resize(np.rint(greys * white).astype(np.uint16), np.arange(white + 1) / white, size)
+
+
 def _borders(length: int, size: int) -> tuple[np.ndarray, np.ndarray]:
     """The old pixel in which each new border falls, and how many `size`ths of it lie before the border."""
     return np.divmod(np.arange(size + 1) * length, size)
