@@ -1,8 +1,6 @@
 """One command per stage of dvc.yaml. Each also works without DVC."""
 
 import argparse
-import os
-import sys
 from collections.abc import Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -63,7 +61,8 @@ def _run_training(args: argparse.Namespace) -> None:
     )
     if args.only:
         names = ", ".join(job.name for job in due) or "nothing"
-        if not (due := [job for job in due if args.only in job.called]):
+        due = [job for job in due if job.name == args.only] or [job for job in due if args.only in job.called]
+        if not due:
             raise SiaugError(f"{paths.PARAMS} lists {names} for {args.command}, not {args.only}.")
     if not due:
         print(note := f"{paths.PARAMS} asks for nothing to {args.command}.")
@@ -71,8 +70,10 @@ def _run_training(args: argparse.Namespace) -> None:
             folder.mkdir(parents=True, exist_ok=True)
             (folder / "note.txt").write_text(note + "\n")  # DVC warns of an empty output
         return
-    spread_over_processes(params, [args.command, *filter(None, [args.only])])
+    from monai_siaug.training.launch import hand_over
 
+    if hand_over(params, [args.command, *filter(None, [args.only])], due):
+        return
     from monai_siaug.training import distributed, jobs
 
     for job in due:
@@ -89,21 +90,6 @@ def workspace_params() -> "Params":
 
 
 def spread_over_processes(params: "Params", arguments: list[str]) -> None:
-    """Become torchrun if runtime.processes asks for several and no launcher has started this one."""
-    if "TORCHELASTIC_RUN_ID" in os.environ:
-        return
-    import torch
+    from monai_siaug.training.launch import hand_over
 
-    from monai_siaug.training.distributed import process_count
-
-    count = process_count(params.runtime)
-    if count > 1:
-        torchrun = [
-            "-m",
-            "torch.distributed.run",
-            "--standalone",
-            "--local-addr=127.0.0.1",
-            f"--nproc-per-node={count}",
-        ]
-        os.environ.setdefault("OMP_NUM_THREADS", str(max(1, torch.get_num_threads() // count)))
-        os.execv(sys.executable, [sys.executable, *torchrun, "-m", "monai_siaug", *arguments])
+    hand_over(params, arguments)

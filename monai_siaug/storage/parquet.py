@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from monai_siaug.errors import SiaugError, refuse_newer
 from monai_siaug.storage.atomic import replacing
 
-FORMAT = 1
+FORMAT = 2
 
 
 def write_parquet(table: pd.DataFrame, path: Path, **facts: Any) -> None:

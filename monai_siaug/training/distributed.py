@@ -16,6 +16,7 @@ from torch import Tensor
 from monai_siaug.errors import SiaugError
 from monai_siaug.params.training import Runtime
 from monai_siaug.storage.locking import Busy, sole_writer
+from monai_siaug.training.gpu_support import gpu_problem
 from monai_siaug.training.network_interface import interface_towards
 
 # A rank that goes silent without closing its connections ends the job after this long.
@@ -23,7 +24,7 @@ PATIENCE = timedelta(minutes=15)
 
 
 def own_device() -> torch.device:
-    if not torch.cuda.is_available():
+    if gpu_problem() or not torch.cuda.is_available():
         return torch.device("cpu")
     device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
     if device.index >= torch.cuda.device_count():

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import platform
+import sys
 from typing import TypeVar
 
 import torch
@@ -10,6 +11,7 @@ from torch import nn
 
 from monai_siaug.params.training import Runtime
 from monai_siaug.training import distributed
+from monai_siaug.training.gpu_support import gpu_problem
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -37,6 +39,8 @@ def prepare_process(runtime: Runtime) -> "Hardware":
         torch.use_deterministic_algorithms(runtime.deterministic)
     else:
         _reuse_freed_memory()
+        if problem := gpu_problem():
+            print(f"Training on the processor. {problem}", file=sys.stderr)
     return hardware
 
 

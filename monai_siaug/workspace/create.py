@@ -37,7 +37,10 @@ def create_workspace(
         raise SiaugError(f"{folder} is not empty. Name a new folder.")
     if not shutil.which("git"):
         raise SiaugError("A workspace needs Git, which is not on PATH.")
-    preset = preset or (_preset_for_this_machine() if sites else "demo")
+    if preset in ("gpu", "paper") or (sites and not preset):
+        suitable = _preset_for_this_machine()
+        preset = preset or suitable
+    preset = preset or "demo"
     yaml = YAML()
     yaml.width = 4096
     document = yaml.load(TEMPLATE / paths.PARAMS)
@@ -81,6 +84,10 @@ def _use_encoders(document: Any, encoders: Sequence[str]) -> None:
 def _preset_for_this_machine() -> str:
     import torch
 
+    from monai_siaug.training.gpu_support import gpu_problem
+
+    if problem := gpu_problem():
+        raise SiaugError(f"{problem} To train on the processor instead, add --preset cpu.")
     return "gpu" if torch.cuda.is_available() else "cpu"
 
 

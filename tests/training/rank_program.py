@@ -1,6 +1,5 @@
 """What each rank runs in the distributed tests. It leaves its findings in rank-N.pt."""
 
-import os
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -91,7 +90,7 @@ def train():
 def die():
     job = jobs.workflow("pretrain", TINY.changed(pretrain={"epochs": 10_000}))
     if distributed.rank() == 1:
-        job.trainer.add_event_handler(Events.ITERATION_STARTED(once=2), lambda: os._exit(9))
+        job.trainer.add_event_handler(Events.ITERATION_STARTED(once=2), lambda: 1 / 0)
     job.run()
 
 
