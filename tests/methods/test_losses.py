@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from sklearn.metrics import log_loss
+from timm.optim import Lars
 from torch import nn
 
 from monai_siaug.classifiers.loss import known_label_loss
@@ -15,6 +16,8 @@ from monai_siaug.methods.dino import DINO, distillation
 from monai_siaug.methods.moco import MoCo
 from monai_siaug.methods.simclr import nt_xent
 from monai_siaug.methods.simsiam import SimSiam
+from monai_siaug.params.recipe import Recipe
+from monai_siaug.training.optimisation import Optimiser
 
 
 class Flat(nn.Sequential):
@@ -140,3 +143,17 @@ def test_weighting_positives_leaves_the_true_odds_optimal():
     targets = torch.tensor([[1.0]] + [[0.0]] * 9)
     known_label_loss(logit.expand(10, 1), targets, torch.tensor([3.0])).backward()
     assert logit.grad.item() == pytest.approx(0, abs=1e-7)
+
+
+def test_lars_is_timms():
+    ours, theirs = Flat(), Flat()
+    theirs.load_state_dict(ours.state_dict())
+    optimiser = Optimiser(ours, Recipe("lars", 0.3, weight_decay=0.01), 8, 10)
+    groups = [{"params": [theirs[1].weight], "weight_decay": 0.01}, {"params": [theirs[1].bias]}]
+    oracle = Lars(groups, lr=0.3, momentum=0.9, trust_coeff=1e-3, eps=0)
+    for images in views(3):
+        for network, solver in ((ours, optimiser), (theirs, oracle)):
+            network.zero_grad()
+            network(images).square().sum().backward()
+            solver.step()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
