@@ -57,7 +57,7 @@ stages:
       - data/splits/validation.parquet
       - data/encoders.json
       - data/code/train
-    params: [seed, model.encoder, probe, finetune, runtime.precision, runtime.deterministic]
+    params: [seed, model.encoder, probe, finetune, selection.folds, runtime.precision, runtime.deterministic]
     outs: [models/candidates]
 
   distil:
@@ -79,7 +79,7 @@ stages:
   evaluate:
     cmd: siaug evaluate
     deps: [models/candidates, models/distilled, data/splits, data/code/evaluate]
-    params: [model.ensemble, distil]
+    params: [selection, distil]
     outs: [data/predictions]
     metrics:
       - reports/candidates.json: {cache: false}
@@ -87,7 +87,7 @@ stages:
   export:
     cmd: siaug export
     deps: [reports/candidates.json, models/candidates, models/distilled, data/splits, bundles/classifier, data/code/export]
-    params: [seed, data.size, labels, split, model, pretrain, probe, finetune, distil, export]  # its lineage
+    params: [seed, data.size, labels, split, model, pretrain, probe, finetune, distil, selection, export]  # its lineage
     outs: [models/classifier]
 
   report:

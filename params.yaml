@@ -28,7 +28,6 @@ split:
 model:
   encoder: resnet18  # resnet50, timm:NAME, hf:OWNER/NAME, a folder, an encoder.pt, or a list of those
   imagenet_weights: null  # a safetensors file, instead of the download
-  ensemble: false  # whether the best candidates may ship together
 
 pretrain:
   methods: [simsiam]  # simsiam, simclr, moco, dino, dino_local; [] for no pretraining
@@ -59,6 +58,10 @@ finetune:
 
 distil:
   epochs: 0  # over the pool; 0 for no distilled candidate
+
+selection:
+  ensemble: false  # whether the best candidates may ship together
+  folds: 0  # of cross-validation; auto for 3 where labels are few
 
 evaluate:
   resamples: 1000

@@ -1,5 +1,6 @@
 """Saving and loading classifiers and ensembles."""
 
+import json
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -33,16 +34,32 @@ def save_classifier(scorer: Scorer, path: Path) -> None:
     write_weights(scorer, _description(scorer), path)
 
 
+def _built(record: dict[str, Any]) -> Scorer:
+    return Ensemble(list(map(_classifier, record["members"]))) if "members" in record else _classifier(record)
+
+
 def load_classifier(path: Path | str) -> Scorer:
     """A model.pt, in evaluation mode."""
     record = read_weights(Path(path))
     if "members" not in record and "labels" not in record:
         raise SiaugError(f"{path} holds no classifier.")
-    scorer = (
-        Ensemble(list(map(_classifier, record["members"]))) if "members" in record else _classifier(record)
-    )
+    scorer = _built(record)
     load_whole(scorer, record["weights"], Path(path))
     return scorer.eval()
+
+
+def architecture(path: Path) -> str:
+    """A model.pt's network without its weights or patients, as JSON text, which MONAI never evaluates."""
+    record = read_weights(path)
+    del record["weights"]
+    for member in record.get("members", [record]):
+        member["encoder"]["seen"] = None
+    return json.dumps(record)
+
+
+def untrained_classifier(description: str) -> Scorer:
+    """The network that `architecture` describes, for MONAI's tools to load a model.pt into."""
+    return _built(json.loads(description)).eval()
 
 
 def load_candidate(candidate: Candidate, labels: list[str]) -> Classifier:

@@ -78,7 +78,7 @@ class Encoder(nn.Module):
 
     def maps(self, image: Tensor) -> list[Tensor]:
         """Feature maps [n, channels, rows, columns] at up to three depths, the deepest last."""
-        image = resized(image, self.expects.side_for(image.shape[-1]))
+        image = resized(image, self.expects.side_for(int(image.shape[-1])))
         read = self.compiled_read if self.compiled_read and self.training else type(self).read
         return read(self, (image - self.mean) / self.deviation)
 

@@ -7,13 +7,17 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
+from ruamel.yaml import YAML
+
 from monai_siaug import paths
+from monai_siaug.classifiers.files import architecture
 from monai_siaug.deployed.model_file import ModelInfo
 from monai_siaug.errors import SiaugError
 from monai_siaug.storage.locking import sole_writer
 
 TEMPLATE = paths.BUNDLES / "classifier"
 METADATA = Path("configs/metadata.json")
+CONFIG = Path("configs/inference.yaml")
 WEIGHTS = Path("models/model.pt")
 INT8_IN_BUNDLE = Path("models/model.int8.onnx")
 CARD = Path("docs/model_card.md")
@@ -42,6 +46,14 @@ def new_bundle() -> Iterator[Path]:
 
 
 def fill_metadata(bundle: Path, info: ModelInfo) -> None:
+    """The weights must be in the bundle already."""
+    yaml = YAML()
+    config = yaml.load(bundle / CONFIG)
+    config.update(description=architecture(bundle / WEIGHTS), pixel_pipeline=info.pixel_pipeline)
+    yaml.dump(config, bundle / CONFIG)
+    # monai.bundle.load looks for JSON only.
+    (bundle / CONFIG).with_suffix(".json").write_text(json.dumps(config, indent=2) + "\n", encoding="utf-8")
+
     metadata = json.loads((bundle / METADATA).read_bytes())
     metadata |= {
         "monai_version": version("monai"),

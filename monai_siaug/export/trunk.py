@@ -39,9 +39,10 @@ def export_trunk(scorer: Scorer) -> onnx.ModelProto:
     if (size := sum(weight.nbytes for weight in scorer.parameters())) > 0.95 * LARGEST_FILE:
         raise SiaugError(
             f"The winner has {size / 1e9:.1f} GB of weights, and one ONNX file holds 2 GB. "
-            "Choose a smaller model.encoder, or set model.ensemble to false."
+            "Choose a smaller model.encoder, or set selection.ensemble to false."
         )
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for chatty in ("torch.onnx", "onnxscript", "onnx_ir"):
+        logging.getLogger(chatty).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             _Explaining(scorer).eval(),

@@ -29,7 +29,7 @@ from monai_siaug.params.fields import Share as Share
 from monai_siaug.params.fields import Side as Side
 from monai_siaug.params.fields import Unit as Unit
 from monai_siaug.params.labels import Labels
-from monai_siaug.params.training import Distil, Finetune, Pretrain, Probe, Runtime, Studies
+from monai_siaug.params.training import Distil, Finetune, Pretrain, Probe, Runtime, Selection, Studies
 
 
 class Training(Section):
@@ -41,6 +41,7 @@ class Training(Section):
     probe: Probe = Probe()
     finetune: Finetune = Finetune()
     distil: Distil = Distil()
+    selection: Selection = Selection()
     runtime: Runtime = Runtime()
 
     @classmethod
@@ -121,6 +122,8 @@ class Params(Training):
             raise ValueError(
                 "there is nothing to train or distil; fill pretrain.methods or finetune.baselines"
             )
+        if self.selection.folds and (self.distil.epochs or self.finetune.as_in_paper):
+            raise ValueError("distilling and the paper's fine-tune need selection.folds to be 0")
         return self
 
 

@@ -41,7 +41,6 @@ class Model(Section):
         EncoderChoice(name="resnet18")
     ]
     imagenet_weights: Path | None = None
-    ensemble: bool = False
 
     @property
     def first(self) -> EncoderChoice:

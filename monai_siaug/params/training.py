@@ -76,6 +76,11 @@ class Distil(Section):
     epochs: Natural = 0
 
 
+class Selection(Section):
+    ensemble: bool = False
+    folds: Literal["auto", 0] | Annotated[Count, Field(ge=2, le=10)] = 0
+
+
 class Studies(Section):
     """The paper's lists."""
 

@@ -16,6 +16,7 @@ from monai_siaug.splits.cohort import Cohort, external_sites, load_cohort
 from monai_siaug.stats.metrics import headline_figures, require_support, selection_auroc
 from monai_siaug.storage.atomic import replacing
 from monai_siaug.training.distributed import is_writer
+from monai_siaug.training.folds import Folds
 from monai_siaug.training.hardware import Hardware, prepare_process
 from monai_siaug.training.inference import predict
 
@@ -52,20 +53,23 @@ def _figures(cohort: Cohort, logits: np.ndarray) -> dict[str, Any]:
 def compare(params: Params) -> None:
     internal = {"validation": load_cohort("validation"), "test": load_cohort("test")}
     validation = internal["validation"]
-    require_support(validation.targets, validation.table["patient"])
+    folds = Folds.of(load_cohort("train"), params)
+    tuning = folds.tuning(validation)
+    require_support(tuning.targets, tuning.table["patient"])
 
-    def merit_of(scores: dict[str, np.ndarray]) -> float:
-        return selection_auroc(validation.targets, scores["validation"], validation.table["patient"])
+    def merit_of(name: str, members: list[str]) -> float:
+        scores = folds.logits(logits[name]["validation"], [candidates[member].folder for member in members])
+        return selection_auroc(tuning.targets, scores, tuning.table["patient"])
 
     hardware, candidates = prepare_process(params.runtime), {each.name: each for each in params.candidates()}
     logits = {name: _logits(each, validation.labels, internal, hardware) for name, each in candidates.items()}
-    merit = {name: merit_of(scores) for name, scores in logits.items()}
-    members = _members(list(candidates.values()), merit) if params.model.ensemble else []
+    merit = {name: merit_of(name, [name]) for name in logits}
+    members = _members(list(candidates.values()), merit) if params.selection.ensemble else []
     if len(members) > 1:
         logits[ENSEMBLE] = {
             part: np.mean([logits[name][part] for name in members], axis=0) for part in internal
         }
-        merit[ENSEMBLE] = merit_of(logits[ENSEMBLE])
+        merit[ENSEMBLE] = merit_of(ENSEMBLE, members)
     winner = max(merit, key=merit.__getitem__)
     baselines = [name for name, each in candidates.items() if each.recipe == "baseline"]
     baseline = max(baselines, key=merit.__getitem__, default=None)
@@ -77,11 +81,11 @@ def compare(params: Params) -> None:
         return
 
     fingerprints = {part: cohort.fingerprint() for part, cohort in (internal | external).items()}
-    figures = {}
+    figures, measure = {}, "cross-validated" if folds.count else "validation"
     for candidate, scores in logits.items():
         save_predictions(candidate, {part: (fingerprints[part], scores[part]) for part in scores})
         figures[candidate] = {part: _figures(cohort, scores[part]) for part, cohort in internal.items()}
-        print(f"validation AUROC {merit[candidate]:.3f}  {candidate}{'  <- winner' * (candidate == winner)}")
+        print(f"{measure} AUROC {merit[candidate]:.3f}  {candidate}{'  <- winner' * (candidate == winner)}")
     comparison = {"format": FORMAT, "winner": winner, "baseline": baseline, "candidates": figures}
     comparison["members"] = members if winner == ENSEMBLE else [winner]
     with replacing(paths.COMPARISON) as scratch:

@@ -44,6 +44,7 @@ def run_studies(params: Params, names: list[str]) -> None:
 
 
 def _plan(params: Params) -> tuple[dict[str, list[Row]], Cells]:
+    params = params.changed(selection={"folds": 0})  # as in the paper, validation alone chooses
     rows = {name: list(design(params)) for name, (design, _) in DESIGNS.items()}
     starts = [row.cell.start for study in rows.values() for row in study]
     return rows, Cells([start for start in starts if isinstance(start, Cell)])

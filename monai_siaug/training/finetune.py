@@ -16,7 +16,8 @@ from monai_siaug.methods.base.momentum import MomentumCopy
 from monai_siaug.params.recipe import FOR_TRAINED_TRANSFORMERS, Recipe
 from monai_siaug.params.training import Finetune
 from monai_siaug.splits.cohort import Cohort
-from monai_siaug.stats.metrics import require_support
+from monai_siaug.stats.metrics import require_support, well_supported
+from monai_siaug.training.folds import Folds
 from monai_siaug.training.inference import auroc_on
 from monai_siaug.training.initial_weights import is_pretrained, prior_odds, record_seen
 from monai_siaug.training.trainer import ResumableTrainer
@@ -88,12 +89,15 @@ class Best:
 
 
 class FinetuneTrainer(ResumableTrainer):
-    """Keeps the running average of the weights at its best epoch; the paper keeps the last weights."""
+    """Keeps the running average of the weights at its best epoch; the paper keeps the last ones."""
 
     section = "finetune"
 
-    def __init__(self, network: Supervised, validation: Cohort, **engine: Any) -> None:
-        require_support(validation.targets, validation.table["patient"])
+    def __init__(self, network: Supervised, validation: Cohort, folds: Folds, **engine: Any) -> None:
+        tuning = folds.tuning(validation)
+        require_support(tuning.targets, tuning.table["patient"])
+        # Under cross-validation no epoch is chosen: validation is too small to choose one well.
+        self.keeps_last = network.as_in_paper or bool(folds.count)
         self.validation = validation
         super().__init__(network=network, **engine)
         self.classifier, self.as_in_paper = network.classifier, network.as_in_paper
@@ -102,7 +106,7 @@ class FinetuneTrainer(ResumableTrainer):
         self.parts |= {"average": self.average, "best": self.best}
 
     def selection_data(self) -> str:
-        return self.validation.fingerprint()
+        return "" if self.keeps_last else self.validation.fingerprint()
 
     def _iteration(self, engine: Any, batchdata: Any) -> dict[str, Tensor]:
         outputs = super()._iteration(engine, batchdata)
@@ -113,9 +117,10 @@ class FinetuneTrainer(ResumableTrainer):
         if (self.batches.epochs - epoch) % -(-self.batches.epochs // VALIDATIONS_PER_RUN):
             return None
         averaged: Any = self.average.network
-        auroc = auroc_on(self.validation, averaged, self.hardware)
-        if self.as_in_paper or auroc > self.best.auroc:
-            self.best.auroc, self.best.weights = auroc, snapshot(averaged)
+        measurable = well_supported(self.validation.targets, self.validation.table["patient"]).any()
+        auroc = auroc_on(self.validation, averaged, self.hardware) if measurable else None
+        if self.keeps_last or auroc is None or auroc > self.best.auroc:
+            self.best.auroc, self.best.weights = auroc or 0, snapshot(averaged)
         return auroc
 
     def save_result(self) -> None:

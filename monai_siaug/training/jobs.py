@@ -2,14 +2,23 @@
 
 import gc
 import logging
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 from monai.bundle import ConfigWorkflow
 
 from monai_siaug import paths
+from monai_siaug.classifiers.files import load_classifier
 from monai_siaug.errors import SiaugError
 from monai_siaug.params import Training
 from monai_siaug.params.candidates import Candidate, Pretraining
+from monai_siaug.splits.cohort import load_cohort
+from monai_siaug.training import distributed
+from monai_siaug.training.checkpoints import checkpoint_dir
+from monai_siaug.training.folds import Folds
+from monai_siaug.training.hardware import Hardware
+from monai_siaug.training.inference import predict
 
 
 def workflow(bundle: str, settings: Training, overlay: str | None = None, **overrides: Any) -> ConfigWorkflow:
@@ -48,6 +57,20 @@ def train(job: Pretraining | Candidate, settings: Training) -> None:
     start = job.start.folder / "encoder.pt" if isinstance(job.start, Pretraining) else job.start
     if not job.trains_encoder:
         return run("probe", settings, start=start, output_dir=job.folder, frozen=job.recipe == "frozen")
+    folds = Folds.of(load_cohort("train"), settings)
     if job.probe and settings.finetune.as_in_paper:
         start = job.probe.file
+    out_of_fold = _out_of_fold(job, folds, settings, start)
     run("finetune", settings, start=start, output_dir=job.folder)
+    if folds.count and distributed.is_writer():
+        folds.save(out_of_fold, job.folder)
+
+
+def _out_of_fold(job: Candidate, folds: Folds, settings: Training, start: Path | str) -> np.ndarray:
+    logits = np.empty_like(folds.training.targets)
+    for fold in range(folds.count):
+        folder, rows = checkpoint_dir(job.folder) / f"{job.name} fold {fold + 1}", folds.held_out(fold)
+        run("finetune", settings, start=start, output_dir=folder, fold=fold)
+        (classifier,) = load_classifier(folder / "model.pt").classifiers
+        logits[rows] = predict(classifier, folds.training.take(rows), Hardware(settings.runtime))
+    return logits

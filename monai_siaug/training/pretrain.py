@@ -14,6 +14,7 @@ from monai_siaug.params.recipe import FOR_TRAINED_TRANSFORMERS, Recipe
 from monai_siaug.params.training import Pretrain
 from monai_siaug.splits.cohort import Cohort
 from monai_siaug.stats.metrics import require_support, selection_auroc, well_supported
+from monai_siaug.training.folds import Folds
 from monai_siaug.training.inference import extract_features
 from monai_siaug.training.initial_weights import record_seen
 from monai_siaug.training.linear import l2_heads
@@ -38,8 +39,9 @@ class PretrainTrainer(ResumableTrainer):
 
     section = "pretrain"
 
-    def __init__(self, labelled: Cohort, validation: Cohort, probes: int, **engine: Any) -> None:
-        require_support(validation.targets, validation.table["patient"])  # now, not after hours of training
+    def __init__(self, folds: Folds, validation: Cohort, probes: int, **engine: Any) -> None:
+        tuning, labelled = folds.tuning(validation), folds.training
+        require_support(tuning.targets, tuning.table["patient"])  # now, not after hours of training
         super().__init__(**engine)
         self.labelled, self.validation = labelled.thinned(PROBE_IMAGES), validation.thinned(PROBE_IMAGES)
         self.probed_epochs = set(np.ceil(np.linspace(0, self.batches.epochs, probes + 1)).tolist())

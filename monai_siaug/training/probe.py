@@ -1,8 +1,10 @@
 """The probe's engine: one pass of the frozen encoder, then a linear head on the cached features."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from monai.engines import Trainer
 from monai.inferers import Inferer
@@ -16,10 +18,11 @@ from monai_siaug.splits.cohort import Cohort
 from monai_siaug.stats.metrics import selection_auroc
 from monai_siaug.training import distributed
 from monai_siaug.training.checkpoints import checkpoint_dir
+from monai_siaug.training.folds import Folds
 from monai_siaug.training.hardware import Hardware
 from monai_siaug.training.inference import cached_features
 from monai_siaug.training.initial_weights import record_seen
-from monai_siaug.training.linear import PENALTIES, l2_heads, sgd_heads
+from monai_siaug.training.linear import PENALTIES, Head, l2_heads, sgd_heads
 
 PATIENCE = 3  # penalties past the best; the weaker ones are the slowest to fit
 
@@ -29,12 +32,12 @@ def rounds(settings: Probe) -> int:
 
 
 class ProbeTrainer(Trainer):
-    """An epoch is one L2 penalty, of which the best on validation is kept, or one of the paper's SGD."""
+    """An epoch is one L2 penalty, of which the best is kept, or one of the paper's SGD."""
 
     def __init__(
         self,
         network: Classifier,
-        dataset: Cohort,
+        folds: Folds,
         validation: Cohort,
         settings: Probe,
         seed: int,
@@ -45,7 +48,8 @@ class ProbeTrainer(Trainer):
     ) -> None:
         super().__init__(hardware.device, max_epochs, [None], decollate=False)
         self.logger.disabled = True
-        self.network, self.dataset, self.validation = network, dataset, validation
+        self.network, self.folds, self.validation = network, folds, validation
+        self.dataset, self.tuning = folds.training, folds.tuning(validation)
         self.settings, self.seed, self.inferer, self.hardware = settings, seed, inferer, hardware
         self.output_dir = Path(output_dir)
 
@@ -57,22 +61,34 @@ class ProbeTrainer(Trainer):
             )
             if not distributed.is_writer():
                 return
-            targets = torch.tensor(self.dataset.targets, device=features.device)
-            if self.settings.recipe == "l2":
-                self.heads = l2_heads(features, targets)
-            else:
-                self.heads = sgd_heads(features, targets, self.state.max_epochs, self.seed)
+            self.features = features
+            self.heads = zip(*map(self._heads, [None, *range(self.folds.count)]), strict=True)
             super().run()
             record_seen(self.network.encoder, self.dataset, self.validation)
             save_classifier(self.network, self.output_dir / "model.pt")
+            if self.folds.count:
+                self.folds.save(self.out_of_fold, self.output_dir)
             tqdm.write(f"{self.output_dir.name}: validation AUROC {self.state.best_metric:.3f}")
 
+    def _heads(self, fold: int | None) -> Iterator[Head]:
+        rows = slice(None) if fold is None else ~self.folds.held_out(fold)
+        features = self.features[rows]
+        targets = torch.tensor(self.dataset.targets[rows], device=features.device)
+        if self.settings.recipe == "l2":
+            return l2_heads(features, targets)
+        return sgd_heads(features, targets, self.state.max_epochs, self.seed)
+
     def _iteration(self, engine: Any, batchdata: Any) -> dict[str, float]:
-        weight, bias = next(self.heads)
+        (weight, bias), *fold_heads = next(self.heads)
         logits = self.inferer(self.validation_features, F.linear, weight, bias).cpu().numpy()
-        auroc = selection_auroc(self.validation.targets, logits, self.validation.table["patient"].to_numpy())
+        out_of_fold = np.empty((len(self.folds.training), logits.shape[1]), np.float32)
+        for fold, head in enumerate(fold_heads):
+            rows = self.folds.held_out(fold)
+            out_of_fold[rows] = F.linear(self.features[rows], *head).cpu().numpy()
+        logits = np.concatenate([logits, out_of_fold[self.folds.judged]])
+        auroc = selection_auroc(self.tuning.targets, logits, self.tuning.table["patient"].to_numpy())
         if self.settings.recipe == "paper" or auroc > self.state.best_metric:
-            self.state.best_metric = auroc
+            self.state.best_metric, self.out_of_fold = auroc, out_of_fold
             self.network.head.load_state_dict({"weight": weight, "bias": bias})
             self.state.best_metric_epoch = self.state.epoch
         elif self.state.epoch - self.state.best_metric_epoch >= PATIENCE:

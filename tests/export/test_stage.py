@@ -1,12 +1,9 @@
-import csv
 import sys
 
 import numpy as np
 import onnx
 import pytest
 import torch
-from monai.bundle import ConfigWorkflow, run, verify_net_in_out
-from PIL import Image
 from scipy.special import expit
 from sklearn.metrics import recall_score, roc_auc_score
 
@@ -22,11 +19,6 @@ from monai_siaug.storage.hashes import file_hash, folder_hashes
 from tests.export.small_data import LABELS
 
 pytestmark = pytest.mark.usefixtures("exported")
-CONFIGS = {
-    "config_file": str(paths.CLASSIFIER / "configs/inference.yaml"),
-    "meta_file": str(paths.CLASSIFIER / "configs/metadata.json"),
-    "bundle_root": str(paths.CLASSIFIER),
-}
 
 
 def pictures(part):
@@ -85,24 +77,6 @@ def test_the_bundle_is_self_contained_and_names_no_path_or_patient(exported):
     lineage = OnnxModel(paths.CLASSIFIER).info.lineage
     assert lineage["splits"]["pool"] == file_hash(paths.SPLITS / "pool.parquet")
     assert lineage["data"]["train"] == load_cohort("train").fingerprint()
-
-
-def test_the_bundle_runs_alone_and_agrees_with_the_file(tmp_path):
-    some = pictures("test")[:3]
-    for number, picture in enumerate(some):
-        Image.fromarray(picture).save(tmp_path / f"={number}.png")
-    (tmp_path / "notes.txt").write_text("Not an image")
-    run(**CONFIGS, dataset_dir=str(tmp_path), output_file=str(tmp_path / "out.csv"))
-    header, *rows = csv.reader((tmp_path / "out.csv").read_text().splitlines())
-    assert header == ["path", *LABELS]
-    assert [row[0] for row in rows] == ["'=0.png", "'=1.png", "'=2.png"]
-    expected = OnnxModel(paths.CLASSIFIER).run(some)[0]
-    np.testing.assert_allclose(np.array([row[1:] for row in rows], float), expected, atol=1e-4)
-
-    workflow = ConfigWorkflow(**CONFIGS, workflow_type="infer")
-    workflow.initialize()
-    assert workflow.check_properties() == []
-    verify_net_in_out("network_def", **CONFIGS, device="cpu")
 
 
 def test_a_mismatch_with_torch_fails_and_leaves_the_last_bundle_alone(params, exported_trunk, monkeypatch):

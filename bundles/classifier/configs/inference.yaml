@@ -1,45 +1,35 @@
 bundle_root: .
 dataset_dir: null
 output_file: probabilities.csv
+
+# `run` is siaug-score on the ONNX file, so the probabilities, verdicts and refusals are the scorer's own.
+run:
+  - _target_: siaug_serving.bundle.score_folder
+    bundle_root: "@bundle_root"
+    dataset_dir: "@dataset_dir"
+    output_file: "@output_file"
+
+# The rest is the same network for torch, without the refusals. Export fills in `description`.
 device: $torch.device('cuda' if torch.cuda.is_available() else 'cpu')
-
-network_def:
-  _target_: monai_siaug.classifiers.files.load_classifier
-  path: $@bundle_root + '/models/model.pt'
-network: $@network_def.to(@device)
-
-preprocessing:
-  _target_: monai_siaug.export.inference.pictures_only
-  size: $@network_def.size
+description: null
+network_def: {_target_: monai_siaug.classifiers.files.untrained_classifier, description: "@description"}
+network: {_target_: monai_siaug.classifiers.files.load_classifier, path: $@bundle_root + '/models/model.pt'}
+pixel_pipeline: null
+files: []
 dataset:
   _target_: Dataset
-  data:
-    _target_: monai_siaug.export.inference.frontal_xrays
-    folder: "@dataset_dir"
-  transform: "@preprocessing"
-dataloader:
-  _target_: DataLoader
-  dataset: "@dataset"
-  batch_size: 16
-
-inferer:
-  _target_: SimpleInferer
-handlers:
-  - _target_: monai_siaug.export.inference.ProbabilityWriter
-    file: "@output_file"
-    labels: $@network_def.labels
+  data: "$[{'image': file} for file in @files]"
+  transform:
+    _target_: Compose
+    transforms:
+      - {_target_: monai_siaug.transforms.xray_pipeline, size: $@network.size, pipeline: "@pixel_pipeline"}
+      - {_target_: ScaleIntensityRanged, keys: image, a_min: 0, a_max: 255, b_min: 0, b_max: 1}
+      - {_target_: SelectItemsd, keys: image}
+inferer: {_target_: SimpleInferer}
 evaluator:
   _target_: SupervisedEvaluator
   device: "@device"
-  val_data_loader: "@dataloader"
-  network: "@network"
+  val_data_loader: {_target_: DataLoader, dataset: "@dataset", batch_size: 16}
+  network: $@network.to(@device)
   inferer: "@inferer"
-  prepare_batch:
-    _target_: monai_siaug.export.inference.scaled_images
-    _mode_: callable
-  val_handlers: "@handlers"
-  decollate: false
-
-run:
-  - _target_: monai_siaug.export.inference.run
-    evaluator: "@evaluator"
+  postprocessing: {_target_: Activationsd, keys: pred, sigmoid: true}

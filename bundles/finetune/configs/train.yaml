@@ -5,10 +5,11 @@ dataset_dir: data
 seed: 0
 model: {}
 finetune: {}
+selection: {}
 runtime: {}
 settings:
   _target_: monai_siaug.params.Training.checked
-  sections: {seed: "@seed", model: "@model", finetune: "@finetune", runtime: "@runtime"}
+  sections: {seed: "@seed", model: "@model", finetune: "@finetune", selection: "@selection", runtime: "@runtime"}
 
 hardware: {_target_: monai_siaug.training.hardware.prepare_process, runtime: $@settings.runtime}
 device: $@hardware.device
@@ -18,9 +19,12 @@ output_dir: models/candidates/finetune-simsiam
 site: null  # an external set to train on instead
 label_share: 1.0
 labelled: {_target_: monai_siaug.splits.cohort.load_cohort, part: train, site: "@site", data: "@dataset_dir"}
+folds: {_target_: monai_siaug.training.folds.Folds.of, training: $@labelled.fraction(@label_share), settings: "@settings"}
+fold: null  # one to leave out
 
-# The encoder alone, with random weights, for MONAI's checks.
-network_def: {_target_: monai_siaug.training.initial_weights.start_encoder, model: $@settings.model}
+# For MONAI's checks: the encoder with random weights. Its embedding is one channel, of any length.
+untrained: {_target_: monai_siaug.training.initial_weights.start_encoder, model: $@settings.model}
+network_def: $torch.nn.Sequential(@untrained, torch.nn.Unflatten(1, (1, -1)))
 network:
   _target_: monai_siaug.training.initial_weights.start_classifier
   model: $@settings.model
@@ -30,7 +34,7 @@ network:
   keep_head: $@settings.finetune.as_in_paper
 
 train:
-  dataset: $@labelled.fraction(@label_share)
+  dataset: $@folds.without(@fold)
   dataloader:
     _target_: monai_siaug.training.batches.Batches
     cohort: "@train::dataset"
@@ -67,6 +71,7 @@ train:
     inferer: "@train::inferer"
     train_handlers: "@train::handlers"
     validation: "@validate::dataset"
+    folds: "@folds"
     hardware: "@hardware"
     output_dir: "@output_dir"
 

@@ -5,10 +5,11 @@ dataset_dir: data
 seed: 0
 model: {}
 pretrain: {}
+selection: {}
 runtime: {}
 settings:
   _target_: monai_siaug.params.Training.checked
-  sections: {seed: "@seed", model: "@model", pretrain: "@pretrain", runtime: "@runtime"}
+  sections: {seed: "@seed", model: "@model", pretrain: "@pretrain", selection: "@selection", runtime: "@runtime"}
 
 hardware: {_target_: monai_siaug.training.hardware.prepare_process, runtime: $@settings.runtime}
 device: $@hardware.device
@@ -16,8 +17,9 @@ device: $@hardware.device
 method: simsiam
 output_dir: $'models/encoders/' + @method
 
-# The encoder alone, with random weights, for MONAI's checks.
-network_def: {_target_: monai_siaug.training.initial_weights.start_encoder, model: $@settings.model}
+# For MONAI's checks: the encoder with random weights. Its embedding is one channel, of any length.
+untrained: {_target_: monai_siaug.training.initial_weights.start_encoder, model: $@settings.model}
+network_def: $torch.nn.Sequential(@untrained, torch.nn.Unflatten(1, (1, -1)))
 encoder:
   _target_: monai_siaug.training.initial_weights.start_encoder
   model: $@settings.model
@@ -59,7 +61,10 @@ train:
       local_crops: $@network.local_crops
     inferer: "@train::inferer"
     train_handlers: "@train::handlers"
-    labelled: {_target_: monai_siaug.splits.cohort.load_cohort, part: train, data: "@dataset_dir"}
+    folds:
+      _target_: monai_siaug.training.folds.Folds.of
+      training: {_target_: monai_siaug.splits.cohort.load_cohort, part: train, data: "@dataset_dir"}
+      settings: "@settings"
     validation: "@validate::dataset"
     probes: $@settings.pretrain.probes
     hardware: "@hardware"

@@ -5,10 +5,11 @@ dataset_dir: data
 seed: 0
 model: {}
 probe: {}
+selection: {}
 runtime: {}
 settings:
   _target_: monai_siaug.params.Training.checked
-  sections: {seed: "@seed", model: "@model", probe: "@probe", runtime: "@runtime"}
+  sections: {seed: "@seed", model: "@model", probe: "@probe", selection: "@selection", runtime: "@runtime"}
 
 hardware: {_target_: monai_siaug.training.hardware.prepare_process, runtime: $@settings.runtime}
 device: $@hardware.device
@@ -19,9 +20,11 @@ frozen: false  # true for a head on several depths and regions
 site: null  # an external set to train on instead
 label_share: 1.0
 labelled: {_target_: monai_siaug.splits.cohort.load_cohort, part: train, site: "@site", data: "@dataset_dir"}
+folds: {_target_: monai_siaug.training.folds.Folds.of, training: $@labelled.fraction(@label_share), settings: "@settings"}
 
-# The encoder alone, with random weights, for MONAI's checks.
-network_def: {_target_: monai_siaug.training.initial_weights.start_encoder, model: $@settings.model}
+# For MONAI's checks: the encoder with random weights. Its embedding is one channel, of any length.
+untrained: {_target_: monai_siaug.training.initial_weights.start_encoder, model: $@settings.model}
+network_def: $torch.nn.Sequential(@untrained, torch.nn.Unflatten(1, (1, -1)))
 network:
   _target_: monai_siaug.training.initial_weights.start_classifier
   model: $@settings.model
@@ -31,13 +34,13 @@ network:
   frozen: "@frozen"
 
 train:
-  dataset: $@labelled.fraction(@label_share)
+  dataset: $@folds.training
   inferer: {_target_: SimpleInferer}
   trainer:
     _target_: monai_siaug.training.probe.ProbeTrainer
     max_epochs: {_target_: monai_siaug.training.probe.rounds, settings: $@settings.probe}
     network: "@network"
-    dataset: "@train::dataset"
+    folds: "@folds"
     validation: "@validate::dataset"
     settings: $@settings.probe
     seed: $@settings.seed

@@ -1,0 +1,73 @@
+"""Cross-validation, which lets the training patients share in every choice when labels are few.
+
+Each is scored by a model that was trained like the candidate, but without that patient's fold.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from monai_siaug.errors import SiaugError, refuse_newer
+from monai_siaug.params import Training
+from monai_siaug.splits.cohort import Cohort
+from monai_siaug.storage.atomic import replacing
+
+FORMAT = 1
+FEW_IMAGES = 3000
+USUAL_FOLDS = 3
+FILE = "out-of-fold.npz"
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    training: Cohort
+    count: int  # 0 without cross-validation
+
+    @classmethod
+    def of(cls, training: Cohort, settings: Training) -> "Folds":
+        asked = settings.selection.folds
+        return cls(training, USUAL_FOLDS * (len(training) <= FEW_IMAGES) if asked == "auto" else asked)
+
+    def held_out(self, fold: int | None) -> np.ndarray:
+        """Rows are in the order of their pictures' digests, so patients are dealt out at random."""
+        numbers = pd.factorize(self.training.table.patient)[0]
+        return np.zeros(len(numbers), bool) if fold is None else numbers % self.count == fold
+
+    def without(self, fold: int | None) -> Cohort:
+        return self.training.take(~self.held_out(fold))
+
+    @property
+    def judged(self) -> np.ndarray:
+        """Weak labels only ever train."""
+        return ~self.training.table.weak.to_numpy() & bool(self.count)
+
+    def tuning(self, validation: Cohort) -> Cohort:
+        """All the images that choices are made on: validation's, then those with out-of-fold scores."""
+        both = [validation, self.training.take(self.judged)]
+        table = pd.concat([each.table for each in both], ignore_index=True)
+        targets, slots = (
+            np.concatenate([getattr(each, name) for each in both]) for name in ("targets", "slots")
+        )
+        return Cohort(table, validation.labels, targets, validation.store, slots)
+
+    def save(self, logits: np.ndarray, folder: Path) -> None:
+        with replacing(folder / FILE) as scratch:
+            np.savez(scratch, format=FORMAT, logits=logits, fingerprint=self.training.fingerprint())
+
+    def logits(self, on_validation: np.ndarray, folders: Sequence[Path]) -> np.ndarray:
+        """For each image of `tuning`, from the mean of the candidates in these folders."""
+        if not self.count:
+            return on_validation
+        out_of_fold = np.mean([self._load(folder / FILE) for folder in folders], axis=0)
+        return np.concatenate([on_validation, out_of_fold[self.judged]])
+
+    def _load(self, file: Path) -> np.ndarray:
+        if file.is_file():
+            with np.load(file) as stored:
+                refuse_newer(file, stored["format"], FORMAT)
+                if stored["fingerprint"] == self.training.fingerprint():
+                    return stored["logits"]
+        raise SiaugError(f"{file} is missing, or was made from other training images. Run `dvc repro`.")
