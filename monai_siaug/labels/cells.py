@@ -1,6 +1,7 @@
 """What a single cell means."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from typing import Any
 
@@ -62,7 +63,11 @@ def each(cells: pd.Series, parse: Callable[[str], Any], expected: str = "") -> p
 
 
 def word(cell: str) -> str:
-    return re.sub(r"(?<=\d)[.,]0+$", "", " ".join(cell.casefold().split()))
+    """A cell without its letter case, spacing or number format."""
+    text = " ".join(unicodedata.normalize("NFKC", cell).casefold().split())
+    if re.fullmatch(r"-?\d([.,]\d+)?e[-+]\d\d", text):
+        text = f"{float(text.replace(',', '.')):.15g}"
+    return re.sub(r"(?<=\d)[.,]0+$", "", text)
 
 
 def meanings(settings: Labels) -> dict[str, float]:

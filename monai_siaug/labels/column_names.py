@@ -65,4 +65,6 @@ def split_reader(name: str) -> tuple[str, str]:
 def checkbox(name: str) -> tuple[str, ...]:
     """The field and choice of a REDCap checkbox, in a raw or labelled export. Empty for other columns."""
     found = _CHECKBOX.fullmatch(name)
-    return tuple(filter(None, found.groups())) if found else ()
+    if found and found[1]:
+        return found[1].lower(), found[2].lower()
+    return (found[3], found[4]) if found else ()

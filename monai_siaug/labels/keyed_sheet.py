@@ -13,16 +13,12 @@ from monai_siaug.labels import cells
 from monai_siaug.labels.cells import BadCell, each, whole_ids
 from monai_siaug.labels.column_names import KEYS, checkbox
 from monai_siaug.labels.dates import read_dates
+from monai_siaug.labels.footer import footer_rows
 from monai_siaug.labels.layouts import PLAIN, TableLayout, recognise
 from monai_siaug.labels.roles import Roles, stated_roles
 from monai_siaug.labels.sheet import plain, read_sheet
 from monai_siaug.params.labels import Labels
 from monai_siaug.xray.age import parse_age
-
-_TOTAL = (
-    r"((grand|sub)[ -]?)?(totals?|totale|sum|summe|gesamt|somme|count|mean|average|prevalence|percent|%)"
-    r"( (of )?(positives?|cases|images|studies))?[\s:=()%n\d]*"
-)
 
 
 class NoHeader(SiaugError):
@@ -86,7 +82,10 @@ class KeyedSheet:
             # A study's row does not say which of its images is the lateral.
             view=column["view"].str.upper().where(keys.keyed_by.isin(["file", "sop_instance_uid"]), ""),
             sex=each(column["sex"], cells.sex),
-            age=each(column["age"], lambda cell: np.nan if (years := parse_age(cell)) is None else years),
+            age=each(
+                column["age"],
+                lambda cell: np.nan if (years := parse_age(cells.word(cell).upper())) is None else years,
+            ),
             date=days,
             reader=self.roles.best(self.cells, "reader"),
         )
@@ -112,10 +111,9 @@ def open_sheet(path: Path, settings: Labels) -> KeyedSheet:
             layout = replace(layout, blank="negative_if_read" if _by_a_labeller(sheet) else None)
         roles = Roles(sheet, stated, layout.roles)
         sheet = layout.prepare(sheet, roles.of(*KEYS, "patient", "split", "date", "sex", "age"))
-    captions = sheet[list(dict.fromkeys([sheet.columns[0], *roles.of(*KEYS)]))]
-    totals = np.any([captions[name].str.fullmatch(_TOTAL, case=False) for name in captions], axis=0)
-    notes = [f"Row {number} is a total, and is not read." for number in sheet.index[totals][:3]]
-    return KeyedSheet(sheet[~totals], roles, layout, notes)
+    footer = footer_rows(sheet, roles.of(*KEYS))
+    notes = [f"Row {number} is a total or a note, and is not read." for number in footer[:3]]
+    return KeyedSheet(sheet.drop(index=footer), roles, layout, notes)
 
 
 def _by_a_labeller(sheet: pd.DataFrame) -> bool:

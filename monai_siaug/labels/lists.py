@@ -86,10 +86,10 @@ def read_list(cells: pd.Series, settings: Labels, spell: Speller, from_a_menu: b
             bare = name.strip("? .")
             entry[spell(bare)] = UNCERTAIN if "?" in name else 1.0
             if not (by_program or from_a_menu or spell.knows(bare)):
-                unknown.setdefault(spell(bare), position)
+                unknown.setdefault(bare, position)
         entries.append(entry if answers or (not given and _BRACKETS.fullmatch(cell)) else None)
     names = without_negation({name for entry in entries for name in entry or ()} - {""})
-    if strays := [name for name in unknown if name in names]:
+    if strays := [name for name in unknown if spell(name) in names]:
         row = cells.index[codes == unknown[strays[0]]][0]
         raise _stray_text(cells, strays, row, is_prose(distinct[:200].tolist(), spell))
     _refuse_doubles(cells, names)
@@ -121,7 +121,7 @@ def _stray_text(cells: pd.Series, strays: list[str], row: int, prose: bool) -> B
         f"row {row}, column '{cells.name}': {first} is not a finding that we know. Correct it, or say in "
         "params.yaml what such names are:\nlabels:\n"
         f"  findings: {every}  # findings of your own (or --finding NAME)\n"
-        f"  rename: {{{first}: Pneumonia}}  # or another name for one (--rename OLD=NEW)\n"
+        f"  rename: {{{first}: ITS NAME}}  # or another name for one (--rename OLD=NEW)\n"
         f"  values: {{{first}: null}}  # or a sign that the image was not read (--value TEXT=unknown)"
     )
 

@@ -27,7 +27,7 @@ HEADER_WITHIN = 50
 
 def plain(name: str) -> str:
     """A column's name without letter case, spaces or punctuation."""
-    return re.sub(r"[\W_]", "", name.casefold())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def read_text(path: Path) -> str:

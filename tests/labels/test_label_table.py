@@ -107,7 +107,7 @@ def test_uncertain(read, policy, value):
 
 
 def test_a_blank_is_unknown_except_in_a_column_of_ticks(read):
-    table = read("file,Edema,Mass\na,1,x\nb,0,\nc,,x\nnot read yet,,\n")
+    table = read("file,Edema,Mass\na,1,x\nb,0,\nc,,x\nd,,\n")
     assert targets(table) == {"Edema": [1, 0, -9, -9], "Mass": [1, 0, 1, -9]}
 
 

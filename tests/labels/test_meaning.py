@@ -62,6 +62,9 @@ ONE_READING = {
     "plus and minus": ("file,Edema,Mass / a,+,1 / b,-,- / c,+,0", "Edema 101, Mass 1.0"),
     "a sheet begun": ("file,Edema,Mass / a,1,0 / b,,1 / c,,", "Edema 1.., Mass 01."),
     "totals": ("file,Edema / a,1 / b,1 / Grand Total,2 / Mean:,1", "Edema 11"),
+    "a total in any language": ("file,Edema,Mass / a,1,0 / b,1,1 / Razem,2,1", "Edema 11, Mass 01"),
+    "a total without a caption": ("file,Edema / a,1 / b,1 / ,2", "Edema 11"),
+    "notes below": ("file,Edema / a,1 / b,0 / c, / Read by the night shift /  /  / ,1", "Edema 10."),
     "total in another column": ("name,file,Edema / Doe,a,1 / Roe,b,0 / Total,,1", "Edema 10"),
     "redcap": (
         "record_id,accession,cxr___mass,cxr___edema,cxr_complete / "
