@@ -1,16 +1,16 @@
 """What each row of a label table says was seen, and by whom."""
 
-import numpy as np
 import pandas as pd
 
 from monai_siaug.labels import lists, marks
-from monai_siaug.labels.cells import BadCell, each, was_read
+from monai_siaug.labels.cells import BadCell
 from monai_siaug.labels.column_names import checkbox, split_reader
 from monai_siaug.labels.finding_words import is_normal
 from monai_siaug.labels.layouts import TableLayout
 from monai_siaug.labels.roles import Roles, ask
 from monai_siaug.labels.sheet import plain
 from monai_siaug.labels.spelling import NO_FINDING, Speller
+from monai_siaug.labels.unread import unread_cells
 from monai_siaug.params.labels import Labels
 
 
@@ -126,42 +126,7 @@ class Findings:
         return join_namesakes(labels.rename(columns=lambda name: self.layout.rename.get(plain(name), name)))
 
     def _unread(self, columns: list[str]) -> pd.DataFrame:
-        """The cells of these columns that a status or an exclusion rules out."""
-        unread = pd.DataFrame(False, self.sheet.index, columns)
-        for name in self.roles.of("exclude"):
-            unread.loc[~self.sheet[name].map(was_read).eq(False)] = True
-        order = list(self.sheet.columns)
-        forms = sorted(
-            (name for name in self.roles.of("status") if plain(name).endswith("complete")), key=order.index
-        )
-        for name in self.roles.of("status"):
-            covered = columns
-            if name in forms and len(forms) > 1:  # in REDCap, each form's status follows its fields
-                start = order.index(forms[forms.index(name) - 1]) if name != forms[0] else -1
-                covered = [column for column in columns if start < order.index(column) < order.index(name)]
-            if covered:
-                expected = "a sign of whether the row was read. If that is not its role, set labels.columns"
-                rows = ~each(self.sheet[name], was_read, expected).astype(bool)
-                self._refuse_findings_in(rows, name, covered, tolerated=0.5 if name in forms else 0)
-                unread.loc[rows, covered] = True
+        unread = unread_cells(self.sheet, self.roles, columns)
         if count := int(unread.all(axis=1).sum()):
             self.notes.append(f"Rows marked as not read or excluded are unlabelled: {count:,}.")
         return unread
-
-    def _refuse_findings_in(
-        self, unread: pd.Series, status: str, columns: list[str], tolerated: float
-    ) -> None:
-        """A column such as `reviewed` may be about a second read, and a form may never have been closed."""
-        said = self.sheet[columns]
-        seen = np.zeros(len(said), bool)
-        for name in columns:
-            seen |= (
-                said[name]
-                .map({cell: was_read(cell) is not False for cell in said[name].unique()})
-                .to_numpy(bool)
-            )
-        if status not in self.roles.stated and (seen & unread).sum() > tolerated * seen.sum():
-            raise ask(
-                f"by '{status}', row {(seen & unread).idxmax()} was not read, yet it has findings.",
-                {status: "status  # to leave such rows unlabelled; or ignore, to use every row"},
-            )

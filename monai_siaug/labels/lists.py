@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from monai_siaug.labels.cells import UNCERTAIN, BadCell, meanings, word
+from monai_siaug.labels.cells import MARKS, UNCERTAIN, BadCell, meanings, word
 from monai_siaug.labels.finding_words import gist, is_normal, words
 from monai_siaug.labels.spelling import Speller
 from monai_siaug.params.labels import Labels
@@ -22,7 +22,8 @@ REPORT_TEXT = (
 _BRACKETS = re.compile(r"(?s)(?:c|set|list|array)?[\[({](.*)[\])}]")
 _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
 _NEGATION = re.compile(r"(?i)(?:no|not|non|without)[ _-]+(.+)|(.+?)[ _-]+(?:negative|absent)")
-_GRAMMAR = {"no", "not", "is", "are", "was", "there", "the", "of", "with", "without", "in", "seen", "noted"}
+_VERBS = {"is", "are", "was", "were", "seen", "noted"}
+_GRAMMAR = _VERBS | {"no", "not", "there", "the", "of", "with", "without", "in"}
 
 
 def split_names(cell: str) -> tuple[list[str], bool]:
@@ -67,7 +68,7 @@ def is_prose(cells: list[str], spell: Speller) -> bool:
         names, by_program = split_names(cell)
         unknown = [words(name) for name in names if not spell.knows(name)]
         grammar = any(len(said) > 4 or (len(said) > 1 and _GRAMMAR.intersection(said)) for said in unknown)
-        return not by_program and grammar and len(words(cell)) > 2
+        return grammar and len(words(cell)) > 2 and not (by_program and _VERBS.isdisjoint(words(cell)))
 
     return 3 * sum(map(sentence, cells)) >= len(cells) > 0
 
@@ -76,6 +77,7 @@ def read_list(cells: pd.Series, settings: Labels, spell: Speller, from_a_menu: b
     """A column per finding. `from_a_menu` says that a tool offered the names, so that all are meant."""
     codes, distinct = pd.factorize(cells)
     no_answer = {cell for cell, value in meanings(settings).items() if np.isnan(value)}
+    nothing = {word(cell) for cell, value in settings.values.items() if value == 0}
     entries: list[dict[str, float] | None] = []
     unknown: dict[str, int] = {}
     for position, cell in enumerate(distinct.tolist()):
@@ -84,8 +86,9 @@ def read_list(cells: pd.Series, settings: Labels, spell: Speller, from_a_menu: b
         entry = {}
         for name in answers:
             bare = name.strip("? .")
-            entry[spell(bare)] = UNCERTAIN if "?" in name else 1.0
-            if not (by_program or from_a_menu or spell.knows(bare)):
+            entry["" if word(name) in nothing else spell(bare)] = UNCERTAIN if "?" in name else 1.0
+            offered = (by_program or from_a_menu) and _VERBS.isdisjoint(words(bare))
+            if not (offered or spell.knows(bare)):
                 unknown.setdefault(bare, position)
         entries.append(entry if answers or (not given and _BRACKETS.fullmatch(cell)) else None)
     names = without_negation({name for entry in entries for name in entry or ()} - {""})
@@ -103,10 +106,11 @@ def read_list(cells: pd.Series, settings: Labels, spell: Speller, from_a_menu: b
 
 
 def without_negation(names: set[str]) -> list[str]:
-    """A choice between `Pneumothorax` and `No pneumothorax` is one label."""
+    """A choice between `Pneumothorax` and `No pneumothorax`, or `negative`, is one label."""
     for name in names if len(names) == 2 else ():
         [other], negated = names - {name}, _NEGATION.fullmatch(name)
-        if negated and gist(negated[1] or negated[2]) == gist(other):
+        just_no = MARKS.get(word(name)) == 0 and word(other) not in MARKS
+        if just_no or (negated and gist(negated[1] or negated[2]) == gist(other)):
             return [other]
     return sorted(names)
 
@@ -122,7 +126,7 @@ def _stray_text(cells: pd.Series, strays: list[str], row: int, prose: bool) -> B
         "params.yaml what such names are:\nlabels:\n"
         f"  findings: {every}  # findings of your own (or --finding NAME)\n"
         f"  rename: {{{first}: ITS NAME}}  # or another name for one (--rename OLD=NEW)\n"
-        f"  values: {{{first}: null}}  # or a sign that the image was not read (--value TEXT=unknown)"
+        f"  values: {{{first}: null}}  # or 'not read' (--value TEXT=unknown); 0 for no finding"
     )
 
 

@@ -132,7 +132,7 @@ def _guess(cells: pd.Series, spell: Speller, marks: dict[str, float]) -> str:
         return "label"
     if column_names.is_status(name) and not (yes_or_no and plain(name).endswith("status")):
         return "status" if any(was_read(cell) is not None for cell in common) else ""
-    if not answers or column_names.is_bookkeeping(name):
+    if set(answers) <= {"f", "m"} or column_names.is_bookkeeping(name):
         return ""
     if yes_or_no and not (is_list and any(map(spell.knows, answers))):
         return "?"

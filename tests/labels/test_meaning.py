@@ -41,6 +41,7 @@ ONE_READING = {
         "Mass 1.....",
     ),
     "one finding or not": ("file,class / a,Pneumonia / b,No pneumonia", "Pneumonia 10"),
+    "one finding or negative": ("file,class / a,Pneumonia / b,negative", "Pneumonia 10"),
     "row per finding": ("file,finding / a,Mass / b,Edema / a,Edema / a,Mass", "Edema 11, Mass 10"),
     "row per answer": ("file,finding,present / a,Mass,yes / a,Edema,no / b,Mass,no", "Edema 0., Mass 10"),
     "rows that add to each other": ("file,Edema,Mass / a,1, / a,,0 / b,0,1", "Edema 10, Mass 01"),
@@ -150,6 +151,16 @@ TWO_READINGS = {
     "own finding": ("file,labels / a,Mass / b,Kerley", {"findings": ["kerley"]}, "kerley 01, Mass 10"),
     "a slip": ("file,labels / a,Edema / b,Edmea", {"rename": {"Edmea": "Edema"}}, "Edema 11"),
     "a remark": ("file,labels / a,Edema / b,see PACS", {"values": {"see pacs": None}}, "Edema 1."),
+    "a word for nothing": (
+        "file,labels / a,Edema / b,Mass / c,none",
+        {"values": {"none": 0}},
+        "Edema 100, Mass 010",
+    ),
+    "a template's zeros": (
+        "file,Edema,reader / a,1,AB / b,0,AB / c,0,",
+        {"columns": {"reader": "status"}},
+        "Edema 10.",
+    ),
     "a side": ("file,labels / a,Edema / b,left edema", {"rename": {"left edema": "Edema"}}, "Edema 11"),
     "two spellings": (
         "file,labels / a,Nodule / b,lung nodules",
@@ -232,6 +243,11 @@ def test_report_text_is_named_as_such_and_not_shown(read, column):
     with pytest.raises(SiaugError, match=r"report text.*--from-reports") as stop:
         read(lines(f'file,{column} / a,"No mass, edema, effusion" / b,Heart size is normal'))
     assert "Heart" not in str(stop.value)
+
+
+def test_sentences_in_a_list_are_report_text(read):
+    with pytest.raises(SiaugError, match="report text"):
+        read(lines("file,labels / a,['No mass is seen'] / b,['The lungs are clear']"))
 
 
 def test_each_row_has_its_most_exact_id(read):
