@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from monai_siaug.stats.intervals import Bootstrap, interval
+from monai_siaug.stats.metrics import patient_numbers
 
 IMAGES_PER_PATIENT = 3.5
 
@@ -25,6 +26,7 @@ def simulate(images: int, labels: int) -> tuple[np.ndarray, np.ndarray, np.ndarr
 def plain_loop(targets: np.ndarray, scores: np.ndarray, patients: np.ndarray, resamples: int) -> np.ndarray:
     """[2, labels, resamples]. It draws the patients as Bootstrap does, so that the results compare."""
     random = np.random.default_rng(0)
+    patients = patient_numbers(patients)
     order = np.argsort(patients)
     rows_of = np.split(order, np.unique(patients[order], return_index=True)[1][1:])
     draws = []

@@ -12,9 +12,13 @@ import numpy as np
 from monai_siaug import paths
 from monai_siaug.errors import SiaugError, refuse_newer
 
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, when onnxruntime is imported
+# Telemetry is on unless this is set during the import, the only time that it is read.
+_SWITCH = "ORT_DISABLE_TELEMETRY"
+_was_set, os.environ[_SWITCH] = _SWITCH in os.environ, "1"
+import onnxruntime  # noqa: E402
 
-import onnxruntime
+if not _was_set:
+    del os.environ[_SWITCH]
 
 FORMAT = 2
 METADATA_KEY = "monai_siaug"
@@ -29,11 +33,11 @@ OUTPUTS = (PROBABILITIES, UNFAMILIARITY, EMBEDDING, ACTIVATION_MAPS)
 
 @dataclass(frozen=True)
 class ModelInfo:
-    """All that a scorer needs besides the graph. It holds no patient data."""
+    """All that a scorer needs besides the graph. Of patients it holds only keyed pseudonyms."""
 
     labels: list[str]
     size: int
-    thresholds: dict[str, float | None]  # positive at or above; None with too few validation cases
+    thresholds: dict[str, float | None]  # positive at or above; None for a label with no verdicts
     unfamiliar_limit: float
     positive_rates: dict[str, float | None] = field(default_factory=dict)  # of verdicts, on validation
     validation_auroc: float | None = None
@@ -44,6 +48,9 @@ class ModelInfo:
     pixel_pipeline: int = 1  # the version that made its training pictures
     picture_faults: list[str] = field(default_factory=list)  # what the picture check can find
     drift_reference: dict[str, Any] = field(default_factory=dict)  # validation in aggregate, for monitoring
+    no_verdict: dict[str, str] = field(default_factory=dict)  # why a label has no threshold
+    mined_reference: bool = False  # its validation labels came from reports, not from a radiologist
+    seen: dict[str, Any] = field(default_factory=dict, repr=False)  # see report.exposure; empty in format 1
     format: int = FORMAT
 
     def to_json(self) -> str:
@@ -68,6 +75,8 @@ def open_session(graph: Path | bytes, threads: int = 0) -> onnxruntime.Inference
         options.add_session_config_entry("session.x64quantprecision", "1")
     wanted = [("CUDAExecutionProvider", {"use_tf32": 0}), ("CPUExecutionProvider", {})]
     providers = [provider for provider in wanted if provider[0] in onnxruntime.get_available_providers()]
+    if len(providers) > 1:
+        onnxruntime.preload_dlls()  # pip puts CUDA's libraries where the loader does not look
     return onnxruntime.InferenceSession(graph, options, providers=providers)
 
 

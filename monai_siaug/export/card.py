@@ -6,12 +6,17 @@ import re
 import numpy as np
 
 from monai_siaug.deployed.model_file import ModelInfo
+from monai_siaug.params.evidence import Export, Target
+from monai_siaug.report.exposure import Exposure
+from monai_siaug.report.scoring import Answers, Units, matched
+from monai_siaug.report.verdict import MINED
 from monai_siaug.splits.cohort import Cohort
 from monai_siaug.stats.metrics import label_aurocs
 
 _CARD = """# Model card
 
-A multi-label classifier of frontal chest X-rays: `{candidate}`, a {encoder} that reads {size} px pictures.
+A multi-label classifier of frontal chest X-rays: `{candidate}`, built on {encoders}. It reads {size} px
+pictures from version {pipeline} of the pixel pipeline.
 
 ## Use
 
@@ -20,15 +25,16 @@ and its thresholds were set on one data set, so check it with `siaug evaluate` b
 
 ## Data
 
-No patient is in two of training, validation and test. Pretraining leaves out the last two.
+These are the workspace's parts at export. The last column comes from the model's own record of every stage,
+pretraining included{doubt}. The model file holds that record as keyed pseudonyms.
 
 {data}
 
 ## Validation
 
-Macro AUROC is {auroc:.3f}. Validation also chose the model, so these figures flatter it; those of the test
-set, with intervals and subgroups, are in the workspace's `reports/report.html`. Thresholds are at
-{rule}. A label with too few cases gets probabilities but no verdicts.
+Macro AUROC is {auroc:.3f}{mined}. Validation also chose the model, so these figures flatter it.
+Those of the test set, with intervals and subgroups, are in the workspace's `reports/report.html`.
+A label that has too few cases, or is not shown to beat chance, gets probabilities but no verdicts.
 
 {labels}
 
@@ -61,42 +67,44 @@ def _table(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
-def _label_rows(info: ModelInfo, validation: Cohort, probabilities: np.ndarray) -> list[list[str]]:
-    rows = []
-    aurocs = label_aurocs(validation.targets, probabilities)
-    for label, truth, scores, auroc in zip(
-        info.labels, validation.targets.T, probabilities.T, aurocs, strict=True
-    ):
+def _rule(target: Target) -> str:
+    return next((f"{name} {value:g}" for name, value in target._asdict().items() if value), "Youden")
+
+
+def _label_table(info: ModelInfo, validation: Cohort, found: Answers) -> str:
+    units = Units(validation)
+    scored, rows = matched(info, validation, found).by(units), []
+    aurocs = label_aurocs(scored.targets, scored.probabilities)
+    goals = Export(**info.lineage["parameters"]["export"]).targets(info.labels)
+    columns = zip(info.labels, scored.targets.T, scored.probabilities.T, aurocs, goals, strict=True)
+    for label, truth, scores, auroc, goal in columns:
         if (threshold := info.thresholds[label]) is None:
-            rows.append([_plain(label), "too few cases", "", "", "", ""])
-            continue
-        sensitivity, specificity = (
-            np.mean(scores[truth == 1] >= threshold),
-            np.mean(scores[truth == 0] < threshold),
-        )
-        figures = [f"{auroc:.3f}", f"{threshold:.3g}", f"{sensitivity:.2f}", f"{specificity:.2f}"]
+            figures = [info.no_verdict[label], "", "", "", ""]
+        else:
+            rates = np.mean(scores[truth == 1] >= threshold), np.mean(scores[truth == 0] < threshold)
+            figures = [f"{auroc:.3f}", f"{threshold:.3g}", _rule(goal), *(f"{rate:.2f}" for rate in rates)]
         rows.append([_plain(label), f"{np.sum(truth == 1):,}", *figures])
-    return rows
+    header = ["Label", f"Positive {units.name}", "AUROC", "Threshold", "Set by", "Sensitivity", "Specificity"]
+    return _table(header, rows)
 
 
-def model_card(info: ModelInfo, cohorts: dict[str, Cohort], probabilities: np.ndarray, int8: str) -> str:
-    """`probabilities` are those of validation, and `int8` says what became of the INT8 model."""
-    settings = info.lineage["parameters"]
-    target = settings["export"]["target_sensitivity"]
-    counts = [
-        [part, f"{len(cohort):,}", f"{cohort.table.patient.nunique():,}"] for part, cohort in cohorts.items()
-    ]
+def model_card(info: ModelInfo, cohorts: dict[str, Cohort], found: Answers, int8: str) -> str:
+    """`found` is on validation, and `int8` says what became of the INT8 model."""
+    exposure, counts = Exposure.of(info), []
+    for part, cohort in cohorts.items():
+        known, patients = exposure.among(cohort.table, or_chosen=False), cohort.table.patient
+        numbers = len(cohort), patients.nunique(), patients[known.rows].nunique()
+        counts.append([part, *(f"{number:,}" for number in numbers)])
     return _CARD.format(
         candidate=info.candidate,
-        encoder=settings["model"]["encoder"],
+        encoders=", ".join(dict.fromkeys(_plain(each["name"]) for each in info.lineage["encoders"])),
         size=info.size,
-        data=_table(["Part", "Images", "Patients"], counts),
+        pipeline=info.pixel_pipeline,
+        doubt=known.doubt and f", but {known.doubt}",
+        data=_table(["Part", "Images", "Patients", "Patients that it trained on"], counts),
         auroc=info.validation_auroc,
-        rule="Youden's point" if target is None else f"a sensitivity of {target:g}",
-        labels=_table(
-            ["Label", "Positive images", "AUROC", "Threshold", "Sensitivity", "Specificity"],
-            _label_rows(info, cohorts["validation"], probabilities),
-        ),
+        mined=f" {MINED}, as is every figure here" * info.mined_reference,
+        labels=_label_table(info, cohorts["validation"], found),
         limit=info.unfamiliar_limit,
         parity=info.parity_error,
         int8=int8,

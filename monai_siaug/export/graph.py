@@ -2,16 +2,18 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
-from scipy.special import expit
 
 from monai_siaug.deployed import model_file
 from monai_siaug.deployed.model_file import ModelInfo
-from monai_siaug.export.unfamiliarity import Unfamiliarity
+from monai_siaug.stats.calibration import Calibration
+
+if TYPE_CHECKING:  # it needs torch
+    from monai_siaug.export.unfamiliarity import Unfamiliarity
 
 _TAIL = """tail () => () {
     scaled_evidence = Mul(evidence, calibration_slope)
@@ -29,18 +31,8 @@ _TAIL = """tail () => () {
 }"""
 
 
-class Calibration(NamedTuple):
-    """A line for each label, from a trunk's logit to the calibrated one."""
-
-    slope: np.ndarray
-    offset: np.ndarray
-
-    def probabilities(self, logits: np.ndarray) -> np.ndarray:
-        return expit(self.slope * logits + self.offset)
-
-
 def assemble(
-    trunk: onnx.ModelProto, calibration: Calibration, unfamiliarity: Unfamiliarity
+    trunk: onnx.ModelProto, calibration: Calibration, unfamiliarity: "Unfamiliarity"
 ) -> onnx.ModelProto:
     model = onnx.ModelProto()
     model.CopyFrom(trunk)
@@ -66,6 +58,40 @@ def assemble(
     for name, shape in shapes.items():
         graph.output.append(helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape))
     return model
+
+
+_RECALIBRATION = """recalibration () => () {
+    # A float32 probability may be exactly 0 or 1, whose logit is not finite.
+    X_p = Clip(X_probabilities, X_least, X_most)
+    X_q = Sub(X_one, X_p)
+    X_odds = Div(X_p, X_q)
+    X_logits = Log(X_odds)
+    X_scaled = Mul(X_logits, X_slope)
+    X_calibrated = Add(X_scaled, X_offset)
+    probabilities = Sigmoid(X_calibrated)
+    X_scaled_maps = Mul(X_activation_maps, X_map_slope)
+    activation_maps = Add(X_scaled_maps, X_map_offset)
+}"""
+PROBABILITY_RANGE = (1e-30, 1 - 2**-24)
+
+
+def recalibrate(model: onnx.ModelProto, calibration: Calibration) -> None:
+    """Put another calibration behind the outputs, whatever the graph that computes them."""
+    graph = model.graph
+    prefix = f"site{len(graph.node)}_"  # differs from that of any earlier round
+    for node in graph.node:
+        for names in (node.input, node.output):
+            for position, name in enumerate(names):
+                if name in (model_file.PROBABILITIES, model_file.ACTIVATION_MAPS):
+                    names[position] = prefix + name
+    constants = {
+        **dict(zip(["least", "most", "one"], [*PROBABILITY_RANGE, 1], strict=True)),
+        **calibration._asdict(),
+        **{f"map_{name}": line[:, None, None] for name, line in calibration._asdict().items()},
+    }
+    for name, value in constants.items():
+        graph.initializer.append(numpy_helper.from_array(np.asarray(value, np.float32), prefix + name))
+    graph.node.extend(onnx.parser.parse_graph(_RECALIBRATION.replace("X_", prefix)).node)
 
 
 def save(model: onnx.ModelProto, info: ModelInfo, file: Path) -> None:

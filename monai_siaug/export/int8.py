@@ -13,12 +13,13 @@ from tqdm import tqdm
 from monai_siaug.deployed.model_file import ModelInfo
 from monai_siaug.export import graph
 from monai_siaug.export.activations import observe
-from monai_siaug.export.graph import Calibration
 from monai_siaug.export.quantise import Quantiser
 from monai_siaug.export.trunk import FeatureReader, sample
 from monai_siaug.export.unfamiliarity import fit_unfamiliarity
 from monai_siaug.export.validation import validated, verdicts
+from monai_siaug.report.scoring import Answers
 from monai_siaug.splits.cohort import Cohort
+from monai_siaug.stats.calibration import Calibration
 
 MAX_FLIPPED = 0.01
 MIN_CORRELATION = 0.99
@@ -46,7 +47,7 @@ def agreement(info: ModelInfo, exact: np.ndarray, quantised: np.ndarray) -> Agre
         1.0 if np.array_equal(one, other) else spearmanr(one, other).statistic
         for one, other in zip(exact.T, quantised.T, strict=True)
     ]
-    return Agreement(float(np.mean(before != after)), float(np.min(correlations)))
+    return Agreement(float(np.sum(before != after) / max(before.size, 1)), float(np.min(correlations)))
 
 
 def _ladder(trunk: onnx.ModelProto, training: Cohort) -> Iterator[tuple[float, onnx.ModelProto]]:
@@ -74,15 +75,15 @@ def export_int8(
     info: ModelInfo,
     training: Cohort,
     validation: Cohort,
-    exact: np.ndarray,
+    exact: Answers,
     file: Path,
 ) -> str:
-    """Write the fastest model that agrees with the probabilities `exact`, if any, and say what happened."""
+    """Write the fastest model that agrees with `exact`, if any, and say what happened."""
     for share, quantised in _ladder(trunk, training):
         read = FeatureReader(quantised)
         features = read(validation, "Validation images in INT8")
         probabilities = calibration.probabilities(features.logits)
-        found = agreement(info, exact, probabilities)
+        found = agreement(info, exact.probabilities, probabilities)
         finding = f"with {share:.0%} of the arithmetic in 8 bits, {found}"
         if found.enough:
             break
@@ -95,8 +96,9 @@ def export_int8(
 
     # Fitted afresh: to the float model's distance, rounding noise looks unfamiliar.
     unfamiliarity = fit_unfamiliarity(read, training, features.appearance)
-    error = float(np.abs(probabilities - exact).max())
+    error = float(np.abs(probabilities - exact.probabilities).max())
     info = replace(info, precision="int8", parity_error=error)
-    info = validated(info, validation, probabilities, unfamiliarity(features.appearance))
+    own = exact._replace(probabilities=probabilities, distances=unfamiliarity(features.appearance))
+    info = validated(info, validation, own)
     graph.save(graph.assemble(quantised, calibration, unfamiliarity), info, file)
     return f"{file.name} was kept: {finding} on validation."

@@ -1,5 +1,6 @@
 """The export stage: from the winning candidate to a checked bundle with one ONNX file."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,19 +10,23 @@ from monai_siaug import paths
 from monai_siaug.classifiers.classifier import Ensemble, Scorer
 from monai_siaug.classifiers.files import load_candidate, save_classifier
 from monai_siaug.deployed.model_file import INPUT, PROBABILITIES, ModelInfo, as_input, open_session
+from monai_siaug.encoders.encoder import Encoder
 from monai_siaug.errors import SiaugError
 from monai_siaug.export import graph
 from monai_siaug.export.bundle import CARD, INT8_IN_BUNDLE, WEIGHTS, fill_metadata, new_bundle
 from monai_siaug.export.card import model_card
-from monai_siaug.export.graph import Calibration
 from monai_siaug.export.int8 import export_int8
 from monai_siaug.export.lineage import lineage
 from monai_siaug.export.trunk import FeatureReader, batches, export_trunk, sample
 from monai_siaug.export.unfamiliarity import fit_unfamiliarity
-from monai_siaug.export.validation import validated
+from monai_siaug.export.validation import cases_of, tuned, unfamiliar_limit, validated
 from monai_siaug.params import Params
+from monai_siaug.report.exposure import Exposure
+from monai_siaug.report.scoring import Answers
+from monai_siaug.report.verdict import MINED
 from monai_siaug.splits.cohort import Cohort, load_cohort
-from monai_siaug.stats.calibration import fit_calibration, fit_thresholds
+from monai_siaug.splits.seen import Seen
+from monai_siaug.stats.calibration import Calibration
 from monai_siaug.storage.json_file import read_json
 
 PARITY_IMAGES = 64
@@ -73,6 +78,15 @@ def _parity_error(model: bytes, classifier: Scorer, validation: Cohort) -> float
     return error
 
 
+def _exposure(encoders: list[Encoder], cohorts: dict[str, Cohort]) -> Exposure:
+    """Where an encoder has no record, today's pool is the best guess."""
+    trained = Seen.of(cohorts["train"].table)
+    for encoder in encoders:
+        trained |= Seen.of(cohorts["pool"].table) if encoder.seen is None else Seen.unpacked(encoder.seen)
+    complete = all(encoder.seen is not None for encoder in encoders)
+    return Exposure(trained, Seen.of(cohorts["validation"].table), complete)
+
+
 def _write(bundle: Path, params: Params) -> ModelInfo:
     comparison = read_json(paths.COMPARISON)
     winner = comparison["winner"]
@@ -86,21 +100,13 @@ def _write(bundle: Path, params: Params) -> ModelInfo:
     features = read(validation, "Validation images")
     if not np.isfinite(features.logits).all():
         raise SiaugError(f"{winner} gives scores that are not numbers. Lower its learning_rate.")
-    calibration = Calibration(*fit_calibration(validation.targets, features.logits, validation.table.patient))
-    _absorb(classifier, calibration)
     unfamiliarity = fit_unfamiliarity(read, training, features.appearance)
-    model = graph.assemble(trunk, calibration, unfamiliarity)
-
-    probabilities = calibration.probabilities(features.logits)
-    thresholds = fit_thresholds(
-        validation.targets, probabilities, validation.table.patient, params.export.target_sensitivity
-    )
+    distances, faulty = unfamiliarity(features.appearance), np.zeros(len(validation), bool)
     info = ModelInfo(
         labels=classifier.labels,
         size=classifier.size,
-        thresholds=dict(zip(classifier.labels, thresholds, strict=True)),
-        unfamiliar_limit=0,
-        parity_error=_parity_error(model.SerializeToString(), classifier, validation),
+        thresholds={},
+        unfamiliar_limit=unfamiliar_limit(distances, faulty),
         candidate=winner,
         lineage=lineage(params, {part: cohort.fingerprint() for part, cohort in cohorts.items()})
         | {
@@ -109,8 +115,16 @@ def _write(bundle: Path, params: Params) -> ModelInfo:
             ]
         },
         pixel_pipeline=training.store.pixel_pipeline,
+        seen=_exposure(encoders, cohorts).packed(),
     )
-    info = validated(info, validation, probabilities, unfamiliarity(features.appearance))
+    refused = (distances > info.unfamiliar_limit) | faulty
+    calibration, info = tuned(info, cases_of(validation, features.logits, refused), params.export)
+    _absorb(classifier, calibration)
+    model = graph.assemble(trunk, calibration, unfamiliarity)
+
+    found = Answers(calibration.probabilities(features.logits), distances, faulty)
+    info = replace(info, parity_error=_parity_error(model.SerializeToString(), classifier, validation))
+    info = validated(info, validation, found)
     graph.save(model, info, bundle / paths.ONNX_IN_BUNDLE)
     save_classifier(classifier, bundle / WEIGHTS)
 
@@ -118,13 +132,11 @@ def _write(bundle: Path, params: Params) -> ModelInfo:
     if params.export.int8 and not (len(encoders) == 1 and encoders[0].quantisable):
         print(int8 := f"No INT8 model was made: that step is for one plain ResNet, which {winner} is not.")
     elif params.export.int8:
-        int8 = export_int8(
-            trunk, calibration, info, training, validation, probabilities, bundle / INT8_IN_BUNDLE
-        )
+        int8 = export_int8(trunk, calibration, info, training, validation, found, bundle / INT8_IN_BUNDLE)
         print(int8)
     fill_metadata(bundle, info)
     (bundle / CARD).parent.mkdir(exist_ok=True)
-    (bundle / CARD).write_text(model_card(info, cohorts, probabilities, int8), encoding="utf-8")
+    (bundle / CARD).write_text(model_card(info, cohorts, found, int8), encoding="utf-8")
     return info
 
 
@@ -132,6 +144,8 @@ def export(params: Params) -> None:
     with new_bundle() as bundle:
         info = _write(bundle, params)
     print(
-        f"Exported {info.candidate} to {paths.CLASSIFIER}: validation AUROC {info.validation_auroc:.3f}, "
-        f"within {info.parity_error:.0e} of torch."
+        f"Exported {info.candidate} to {paths.CLASSIFIER}: validation AUROC {info.validation_auroc:.3f}"
+        f"{f' {MINED}' * info.mined_reference}, within {info.parity_error:.0e} of torch."
     )
+    for label, reason in info.no_verdict.items():
+        print(f"No verdicts on {label}: {reason}.")

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from monai_siaug.export.trunk import FeatureReader, sample
+from monai_siaug.export.validation import limit_of
 from monai_siaug.splits.cohort import Cohort
 
 TRAINING_IMAGES = 2000
 FAULT_IMAGES = 48
 SHRINKAGE = 0.05
-FAMILIAR_SHARE = 0.99
 
 # What goes wrong between a detector and a file. A mirrored chest is too like a chest to be told this way.
 FAULTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
@@ -38,10 +38,6 @@ class Unfamiliarity:
     def __call__(self, appearance: np.ndarray) -> np.ndarray:
         white = (appearance - self.centre) @ self.whitening
         return np.maximum(np.linalg.norm(white, axis=1), (white @ self.faults).max(axis=1))
-
-
-def limit_of(distances: np.ndarray) -> np.ndarray:
-    return np.quantile(distances, FAMILIAR_SHARE, axis=0, method="higher")
 
 
 def from_features(training: np.ndarray, faulty: list[np.ndarray], validation: np.ndarray) -> Unfamiliarity:

@@ -1,17 +1,60 @@
-"""What a model file says about itself from validation."""
+"""What a model file takes from labelled patients that it did not train on: at export, or at a new site."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from monai_siaug.deployed.model_file import ModelInfo
-from monai_siaug.export.unfamiliarity import limit_of
+from monai_siaug.params.evidence import Export
+from monai_siaug.report.scoring import Answers, Units
 from monai_siaug.splits.cohort import Cohort
-from monai_siaug.stats.metrics import selection_auroc
+from monai_siaug.stats.calibration import Calibration, fit_calibration, fit_thresholds
+from monai_siaug.stats.metrics import selection_auroc, well_supported
 
+FAMILIAR_SHARE = 0.99
 # A 99th percentile rests on a handful of patients, and new ones exceed it several times as often as it says.
 # On validation the faults begin at about 1.25 times it.
 LIMIT_MARGIN = 1.15
+TOO_FEW = "too few validation cases"
+AT_CHANCE = "not shown to beat chance on validation"
+
+
+def limit_of(distances: np.ndarray) -> np.ndarray:
+    return np.quantile(distances, FAMILIAR_SHARE, axis=0, method="higher")
+
+
+def unfamiliar_limit(distances: np.ndarray, faulty: np.ndarray) -> float:
+    """Pictures that fail the picture check must not widen it."""
+    return float(limit_of(distances if faulty.all() else distances[~faulty])) * LIMIT_MARGIN
+
+
+class Cases(NamedTuple):
+    """A row for each study where the labels belong to studies, and otherwise for each image."""
+
+    targets: np.ndarray
+    scores: np.ndarray
+    patients: np.ndarray
+
+
+def cases_of(cohort: Cohort, scores: np.ndarray, refused: np.ndarray) -> Cases:
+    units, labels = Units(cohort), cohort.labels
+    patients = cohort.table.patient.to_numpy()[units.firsts]
+    return Cases(units.join(cohort.targets, labels), units.join(scores, labels, refused), patients)
+
+
+def tuned(info: ModelInfo, cases: Cases, wishes: Export) -> tuple[Calibration, ModelInfo]:
+    """The calibration of the cases' logits, and `info` with the thresholds that go with it."""
+    targets, logits, patients = cases
+    calibration = fit_calibration(*cases)
+    cuts = fit_thresholds(targets, calibration.probabilities(logits), patients, wishes.targets(info.labels))
+    no_verdict = {
+        label: AT_CHANCE if supported else TOO_FEW
+        for label, cut, supported in zip(info.labels, cuts, well_supported(targets, patients), strict=True)
+        if cut is None
+    }
+    thresholds = dict(zip(info.labels, cuts, strict=True))
+    return calibration, replace(info, thresholds=thresholds, no_verdict=no_verdict)
 
 
 def verdicts(info: ModelInfo, probabilities: np.ndarray) -> dict[str, np.ndarray]:
@@ -23,13 +66,16 @@ def verdicts(info: ModelInfo, probabilities: np.ndarray) -> dict[str, np.ndarray
     }
 
 
-def validated(info: ModelInfo, cohort: Cohort, probabilities: np.ndarray, distances: np.ndarray) -> ModelInfo:
-    limit = float(limit_of(distances)) * LIMIT_MARGIN
-    given = verdicts(info, probabilities[distances <= limit])
+def validated(info: ModelInfo, cohort: Cohort, found: Answers) -> ModelInfo:
+    """With the unfamiliarity limit, and the figures that the file states about itself."""
+    limit = unfamiliar_limit(found.distances, found.faulty)
+    refused = found.refused(limit)
+    given = verdicts(info, found.probabilities[~refused])
     return replace(
         info,
         unfamiliar_limit=limit,
         positive_rates=dict.fromkeys(info.labels)
-        | {label: float(row.mean()) for label, row in given.items()},
-        validation_auroc=selection_auroc(cohort.targets, probabilities, cohort.table.patient),
+        | {label: float(row.mean()) for label, row in given.items() if len(row)},
+        validation_auroc=selection_auroc(*cases_of(cohort, found.probabilities, refused)),
+        mined_reference=bool(cohort.table.weak.any()),
     )

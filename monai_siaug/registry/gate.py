@@ -4,18 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monai_siaug import paths
 from monai_siaug.deployed.model_file import ModelInfo, OnnxModel
 from monai_siaug.errors import SiaugError
-from monai_siaug.export.lineage import split_hashes
 from monai_siaug.params import Params
 from monai_siaug.params.evidence import Gate
-from monai_siaug.registry.fetch import cached_model, registered
+from monai_siaug.registry.fetch import cached_model
 from monai_siaug.registry.history import History, Version
-from monai_siaug.report.scoring import positions, score
-from monai_siaug.splits.cohort import Cohort, load_cohort
-from monai_siaug.splits.split_file import read_split
-from monai_siaug.stats.intervals import paired_difference
+from monai_siaug.registry.subject import exposure_of
+from monai_siaug.report.scoring import Scored, Units, positions, score
+from monai_siaug.report.verdict import MINED, spelt
+from monai_siaug.splits.cohort import load_cohort
+from monai_siaug.stats.intervals import beats_chance
+from monai_siaug.stats.metrics import MIN_PATIENTS
+from monai_siaug.stats.non_inferiority import Comparison, compare
+
+_TOO_FEW = "The data are too few to show that it is no worse: label more validation patients"
 
 
 class Check(NamedTuple):
@@ -30,7 +33,8 @@ class Check(NamedTuple):
 def _score(info: ModelInfo, gate: Gate) -> Check:
     if info.validation_auroc is None:
         return Check("score", False, "the model has no validation AUROC")
-    finding = f"validation AUROC {info.validation_auroc:.4f}; gate.min_auroc is {gate.min_auroc:g}"
+    mined = f" {MINED}" * info.mined_reference
+    finding = f"validation AUROC {info.validation_auroc:.4f}{mined}; gate.min_auroc is {gate.min_auroc:g}"
     return Check("score", info.validation_auroc >= gate.min_auroc, finding)
 
 
@@ -41,51 +45,83 @@ def _parity(info: ModelInfo, gate: Gate) -> Check:
     return Check("parity", info.parity_error <= gate.max_parity_error, finding)
 
 
-def _labels(new: ModelInfo, old: ModelInfo) -> Check:
+def _labels(new: ModelInfo, old: ModelInfo, worthless: list[str]) -> Check:
     thresholds = {label.casefold(): new.thresholds[label] for label in new.labels}
     lost = []
     for label in old.labels:
         if label.casefold() not in thresholds:
             lost.append(label)
         elif thresholds[label.casefold()] is None and old.thresholds[label] is not None:
-            lost.append(f"the verdict on {label} (no threshold)")
+            lost += [f"the verdict on {label} (no threshold)"] * (label not in worthless)
     return Check("labels", not lost, f"would lose {', '.join(lost)}" if lost else "none is lost")
 
 
-def _unseen_by(history: History, version: Version, cohort: Cohort) -> Cohort:
-    """Without the patients that a version trained or pretrained on."""
-    with registered(history, version, paths.SPLITS) as splits:
-        if split_hashes(splits) != version.record["lineage"]["splits"]:
-            raise SiaugError(f"The splits that DVC holds for {version.name} are not the registered ones.")
-        tables = [read_split(splits / f"{part}.parquet")[0] for part in ("train", "pool")]
-    ours = cohort.table
-    seen = np.zeros(len(cohort), dtype=bool)
-    for table in tables:  # by pixels too, since a new export of the archive may number its patients anew
-        seen |= (ours.patient.isin(table.patient) | ours.digest.isin(table.digest)).to_numpy()
-    return cohort.take(np.flatnonzero(~ours.patient.isin(ours.patient[seen])))
-
-
-def _comparison(history: History, versions: list[Version], models: list[OnnxModel], resamples: int) -> Check:
-    cohort = load_cohort("validation")
-    for version, model in zip(versions, models, strict=True):
+def _on_fresh_patients(history: History, models: dict[str, OnnxModel]) -> tuple[list[Scored], str]:
+    """Each version's scores for the validation patients that neither trained on, and who those are."""
+    cohort, doubts = load_cohort("validation"), []
+    for name, model in models.items():
         if model.info.size != cohort.size:
+            raise SiaugError(f"{name} reads {model.info.size} px and this workspace stores {cohort.size} px.")
+        exposure = exposure_of(history, history.versions[name], model.info)
+        if len(cohort) and not exposure.trained.by_key.keys() & set(cohort.table.secret_id):
             raise SiaugError(
-                f"{version.name} reads {model.info.size} px and this workspace stores {cohort.size} px."
+                f"What {name} trained on was recorded under another secret than this workspace's."
             )
-        cohort = _unseen_by(history, version, cohort)
+        known = exposure.among(cohort.table, or_chosen=False)
+        doubts += [f" as far as is known (for {name}, {known.doubt})"] * bool(known.doubt)
+        cohort = cohort.take(np.flatnonzero(~known.rows))
     if not len(cohort):
         raise SiaugError("One of them trained or pretrained on every validation patient of this workspace.")
-    new, old = (score(model, cohort, version.name) for version, model in zip(versions, models, strict=True))
-    in_new = positions(new.labels)
-    if missing := [label for label in models[1].info.labels if label.casefold() not in in_new]:
-        raise SiaugError(f"{versions[0].name} or this workspace has no label {', '.join(missing)}.")
-    matched = new.probabilities[:, [in_new[label.casefold()] for label in old.labels]]
-    gain = paired_difference(old.targets, matched, old.probabilities, cohort.table.patient, resamples)
-    finding = (
-        f"macro AUROC {gain.value:+.4f} (95% interval {gain.low:+.4f} to {gain.high:+.4f}) against "
-        f"{versions[1].name}, on {cohort.table.patient.nunique()} validation patients that neither trained on"
-    )
-    return Check("comparison", gain.high >= 0, finding)
+    whom = f"{cohort.table.patient.nunique():,} validation patients that neither trained on{''.join(doubts)}"
+    whom += f", {MINED}" * bool(cohort.table.weak.any())
+    return [score(model, cohort, name).by(Units(cohort)) for name, model in models.items()], whom
+
+
+def _no_worse(found: Comparison, gate: Gate, setting: str) -> Check:
+    finding = f"macro AUROC {spelt(found.macro, '+')} {setting}; gate.margin is {gate.margin:g}"
+    if not (passed := found.within(gate.margin)):
+        finding += ". It is worse" if found.macro.high < 0 else f". {_TOO_FEW}"
+    return Check("comparison", passed, finding)
+
+
+def _no_collapse(found: Comparison, gate: Gate, labels: list[str]) -> Check:
+    collapsed = found.collapsed(gate.finding_margin)
+    shown = collapsed or [min(found.by_label, key=lambda label: found.by_label[label].value)]
+    gains = ", ".join(f"{labels[label]} {spelt(found.by_label[label], '+')}" for label in shown)
+    finding = f"{'AUROC of' if collapsed else 'the worst change is'} {gains}"
+    finding += f"; gate.finding_margin is {gate.finding_margin:g}"
+    if collapsed and all(found.by_label[label].high >= 0 for label in collapsed):
+        finding += f". {_TOO_FEW}"
+    if unjudged := [name for label, name in enumerate(labels) if label not in found.by_label]:
+        finding += f". Too few cases to compare: {', '.join(unjudged)}"
+    return Check("findings", not collapsed, finding)
+
+
+def _against(history: History, models: dict[str, OnnxModel], params: Params) -> list[Check]:
+    """`models` holds the new version and then its rival."""
+    (name, model), (rival, present) = models.items()
+    worthless: list[str] = []
+    try:
+        (new, old), whom = _on_fresh_patients(history, models)
+        in_new, patients = positions(new.labels), old.cohort.table.patient
+        if missing := [label for label in present.info.labels if label.casefold() not in in_new]:
+            raise SiaugError(f"{name} or this workspace has no label {', '.join(missing)}.")
+        aligned = new.probabilities[:, [in_new[label.casefold()] for label in old.labels]]
+        found = compare(old.targets, aligned, old.probabilities, patients, params.evaluate.resamples)
+        if found is None:
+            raise SiaugError(
+                f"No label has {MIN_PATIENTS} positive and {MIN_PATIENTS} negative "
+                f"among the {whom}. {_TOO_FEW}."
+            )
+        useful = beats_chance(old.targets, old.probabilities, patients)
+        worthless = [old.labels[label] for label in found.by_label if not useful[label]]
+        checks = [
+            _no_worse(found, params.gate, f"against {rival}, on {whom}"),
+            _no_collapse(found, params.gate, old.labels),
+        ]
+    except (SiaugError, OSError) as error:
+        checks = [Check("comparison", False, f"cannot be compared with {rival}. {error}")]
+    return [_labels(model.info, present.info, worthless), *checks]
 
 
 def run_gate(history: History, version: Version, rivals: list[Version], params: Params) -> list[Check]:
@@ -94,8 +130,8 @@ def run_gate(history: History, version: Version, rivals: list[Version], params: 
     for rival in rivals:
         try:
             present = OnnxModel(cached_model(history, rival))
-            checks.append(_labels(model.info, present.info))
-            checks.append(_comparison(history, [version, rival], [model, present], params.evaluate.resamples))
         except (SiaugError, OSError) as error:
             checks.append(Check("comparison", False, f"cannot be compared with {rival.name}. {error}"))
+        else:
+            checks += _against(history, {version.name: model, rival.name: present}, params)
     return checks

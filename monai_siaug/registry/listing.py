@@ -3,8 +3,10 @@
 from datetime import date
 from pathlib import Path
 
+from monai_siaug import paths
 from monai_siaug.errors import SiaugError
 from monai_siaug.registry.history import open_history
+from monai_siaug.report.verdict import MINED
 
 _HEADER = [
     "version",
@@ -15,6 +17,7 @@ _HEADER = [
     "candidate",
     "registered",
     "commit",
+    "SHA-256",
 ]
 
 
@@ -33,18 +36,22 @@ def listing(repo: str | Path = ".") -> str:
     for version in reversed(versions):
         record = version.record
         aurocs = [record.get(f"{part}_auroc") for part in ("validation", "test")]
+        mined = "*" * record.get("mined_reference", False)
         cells = [
             version.name,
             ", ".join(stage for stage, (holder, _) in held.items() if holder == version),
-            *("" if auroc is None else f"{auroc:.3f}" for auroc in aurocs),
+            *("" if auroc is None else f"{auroc:.3f}{mined}" for auroc in aurocs),
             str(len(record.get("labels", [])) or ""),
             record.get("candidate", ""),
             str(date.fromtimestamp(version.tag.time)),
             version.commit[:7],
+            record.get("files", {}).get(paths.ONNX_IN_BUNDLE.as_posix(), "")[:12],
         ]
         rows.append([cell or "-" for cell in cells])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    if any(version.record.get("mined_reference") for version in versions):
+        lines.append(f"* {MINED}, not a radiologist's")
     for stage, (holder, promotion) in held.items():
         if promotion.get("override"):
             lines.append(f"{holder.name} is in {stage} by override: {promotion['override']}")

@@ -8,12 +8,13 @@ from gto.versions import SemVer
 from monai_siaug import paths
 from monai_siaug.deployed.model_file import ModelInfo, OnnxModel
 from monai_siaug.errors import SiaugError
-from monai_siaug.export.lineage import parameters, split_hashes
+from monai_siaug.export.lineage import parameters
 from monai_siaug.params import load_params
 from monai_siaug.registry.fetch import committed
 from monai_siaug.registry.history import History
 from monai_siaug.registry.repository import NAME, git
 from monai_siaug.registry.tagging import HERE, add_tag, changing_history
+from monai_siaug.report.exposure import split_hashes
 from monai_siaug.storage.hashes import folder_hashes
 
 _ADVICE = "Run `dvc repro`, then `git add -A && git commit`, and register again."
@@ -78,6 +79,7 @@ def register(name: str | None = None) -> str:
             "labels": info.labels,
             "validation_auroc": info.validation_auroc,
             "test_auroc": metrics["test"]["macro_auroc"],
+            "mined_reference": info.mined_reference,
             "parity_error": info.parity_error,
             "lineage": info.lineage,
             "files": files,

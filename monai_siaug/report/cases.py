@@ -29,7 +29,7 @@ def extremes(truth: np.ndarray, probabilities: np.ndarray) -> dict[str, int]:
 
 
 def cases(model: OnnxModel, evidence: Evidence) -> dict[str, list[Case]]:
-    scored = evidence.scored
+    scored = evidence.by_image
     found: dict[str, list[Case]] = {}
     for column in evidence.judged:
         probabilities = scored.probabilities[:, column]

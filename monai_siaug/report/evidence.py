@@ -1,13 +1,19 @@
 """Every figure for one model on one set of images. A figure with too few cases behind it is absent."""
 
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from monai_siaug.report.scoring import Scored, positions
+from monai_siaug.report.scoring import Scored, Units, positions
 from monai_siaug.stats.intervals import Bootstrap, Interval, interval
 from monai_siaug.stats.metrics import hamming_errors, patients_with, ranking_errors, well_supported
 from monai_siaug.stats.subgroups import Subgroup, subgroups
+
+
+class Rival(NamedTuple):
+    name: Literal["baseline", "other_product"]
+    scores: np.ndarray  # [images, labels], in the order of the model's labels
 
 
 @dataclass(frozen=True)
@@ -23,7 +29,9 @@ class Finding:
 @dataclass(frozen=True, eq=False)
 class Evidence:
     title: str
-    scored: Scored
+    by_image: Scored
+    units: Units
+    scored: Scored  # with a row for each unit
     patients: int
     figures: dict[str, Interval]
     findings: list[Finding]  # one for each of scored.labels
@@ -32,11 +40,15 @@ class Evidence:
 
     @property
     def images(self) -> int:
-        return len(self.scored.cohort)
+        return len(self.by_image.cohort)
+
+    @property
+    def mined(self) -> bool:
+        return bool(self.scored.cohort.table.weak.any())
 
     @property
     def unfamiliar(self) -> int:
-        return int(self.scored.unfamiliar.sum())
+        return int(self.by_image.unfamiliar.sum())
 
     @property
     def judged(self) -> list[int]:
@@ -87,16 +99,18 @@ def _defined(figures: dict[str, Interval]) -> dict[str, Interval]:
     return {name: figure for name, figure in figures.items() if not np.isnan(figure).any()}
 
 
-def gather(title: str, scored: Scored, resamples: int, baseline: np.ndarray | None = None) -> Evidence:
-    """`baseline` is another model's scores on the same images, in the exported model's label order."""
+def gather(title: str, by_image: Scored, resamples: int, rival: Rival | None = None) -> Evidence:
+    units = Units(by_image.cohort)
+    scored = by_image.by(units)
     table, targets, probabilities = scored.cohort.table, scored.targets, scored.probabilities
     bootstrap = Bootstrap(table["patient"], resamples)
     supported = well_supported(targets, bootstrap.patients)
 
     aurocs, precisions = bootstrap.areas(targets, probabilities)
     draws = {"auroc": aurocs, "average_precision": precisions}
-    if baseline is not None:
-        draws["auroc_over_baseline"] = aurocs - bootstrap.areas(targets, baseline[:, scored.model_columns])[0]
+    if rival is not None:
+        theirs = bootstrap.areas(targets, units.join(rival.scores[:, scored.model_columns], scored.labels))[0]
+        draws |= {f"auroc_of_{rival.name}": theirs, f"auroc_over_{rival.name}": aurocs - theirs}
     by_label = {name: [interval(label) for label in labels] for name, labels in draws.items()}
     by_label |= _operating_points(scored, bootstrap)
 
@@ -117,6 +131,8 @@ def gather(title: str, scored: Scored, resamples: int, baseline: np.ndarray | No
         findings.append(_finding(label, targets[:, column], bootstrap.patients, threshold, _defined(figures)))
     return Evidence(
         title=title,
+        by_image=by_image,
+        units=units,
         scored=scored,
         patients=bootstrap.count,
         figures=_defined(overall),

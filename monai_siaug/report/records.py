@@ -34,40 +34,48 @@ def _row(row: Finding | Subgroup) -> dict[str, Any]:
 def record(evidence: Evidence) -> dict[str, Any]:
     """The detail is in lists, which `dvc metrics show` passes over, so that its table stays narrow."""
     counts = {"images": evidence.images, "patients": evidence.patients, "unfamiliar": evidence.unfamiliar}
+    if evidence.units.name == "studies":
+        counts["studies"] = len(evidence.scored.cohort)
     return {
         "macro_auroc": None,
         **_figures(evidence.figures),
         **counts,
+        **({"reference": "mined from reports"} if evidence.mined else {}),
         "labels": [_row(finding) | {"too_few_cases": not finding.figures} for finding in evidence.findings],
         "unseen_labels": [_row(finding) for finding in evidence.unseen],
         "subgroups": [_row(subgroup) for subgroup in evidence.subgroups],
     }
 
 
-def write_metrics(file: Path, model: OnnxModel, records: dict[str, Any]) -> None:
-    identity = {"candidate": model.info.candidate, "sha256": file_hash(model.path)}
+def write_metrics(file: Path, model: OnnxModel, records: dict[str, Any], **identity: str | None) -> None:
+    identity |= {"candidate": model.info.candidate, "sha256": file_hash(model.path)}
     text = json.dumps({"format": FORMAT, **records, "model": identity}, indent=2, allow_nan=False)
     with replacing(file) as scratch:
         scratch.write_text(text + "\n", encoding="utf-8")
 
 
-def _write_table(file: Path, header: list[str], rows: list[list[Any]]) -> None:
-    with replacing(file) as scratch, scratch.open("w", newline="", encoding="utf-8") as table:
+def write_table(file: Path, header: list[str], rows: list[list[Any]]) -> None:
+    with (
+        replacing(file) as scratch,
+        scratch.open("w", newline="", encoding="utf-8", errors="replace") as table,
+    ):
         csv.writer(table, lineterminator="\n").writerows([header, *rows])
 
 
 def write_plot_tables(reports: Path, evidence: Evidence) -> None:
     folder = reports / "plots"
     labels = [as_text(label) for label in evidence.scored.labels]
+    if evidence.mined:  # the plots of `dvc plots` have no other place to say so
+        labels = [f"{label} (mined labels)" for label in labels]
     for name, kind in KINDS.items():
         points = [
             [labels[column], number(x), number(y)]
             for column, curve in curves(evidence, kind).items()
             for x, y in zip(*curve, strict=True)
         ]
-        _write_table(folder / f"{name}.csv", ["label", kind.x, kind.y], points)
+        write_table(folder / f"{name}.csv", ["label", kind.x, kind.y], points)
     aurocs = [
         [labels[column], *map(number, evidence.findings[column].figures["auroc"])]
         for column in evidence.judged
     ]
-    _write_table(folder / "auroc.csv", ["label", "auroc", "low", "high"], aurocs)
+    write_table(folder / "auroc.csv", ["label", "auroc", "low", "high"], aurocs)

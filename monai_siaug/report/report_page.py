@@ -1,7 +1,7 @@
 """report.html, for the pipeline and for newly labelled data alike."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,9 @@ from monai_siaug.report.cases import cases
 from monai_siaug.report.evidence import Evidence
 from monai_siaug.report.page import write_page
 from monai_siaug.report.plots import curve_plots
-from monai_siaug.report.verdict import CHANCE, Remark
-from monai_siaug.stats.metrics import MIN_PATIENTS
+from monai_siaug.report.verdict import MINED_BANNER, Remark
+from monai_siaug.stats.agreement import agreement
+from monai_siaug.stats.metrics import CHANCE, MIN_PATIENTS
 from monai_siaug.storage.hashes import file_hash
 
 
@@ -26,8 +27,9 @@ class Story:
     remarks: list[Remark]
     resamples: int
     sources: dict[str, Any]  # as "sets" in cohort.json
-    banner: str = ""
-    pool: int | None = None
+    provenance: dict[str, str]
+    banners: list[str] = field(default_factory=list)
+    pool: str = ""  # what the model saw of it
     parts: dict[str, Any] = field(default_factory=dict)
     comparison: dict[str, Any] = field(default_factory=dict)
     history: dict[str, Markup] = field(default_factory=dict)
@@ -37,6 +39,7 @@ def _section(position: int, evidence: Evidence, model: OnnxModel) -> dict[str, A
     return {
         "position": position,
         "evidence": evidence,
+        "fingerprint": evidence.by_image.cohort.fingerprint()[:12],
         "aurocs": {
             finding.label: finding.figures["auroc"] for finding in evidence.findings if finding.figures
         },
@@ -49,6 +52,8 @@ def write_report(file: Path, model: OnnxModel, sets: list[Evidence], story: Stor
     """The first of `sets` is the one that the verdict is about."""
     sections = [_section(position, evidence, model) for position, evidence in enumerate(sets)]
     lowest = min([CHANCE, *(auroc.low for section in sections for auroc in section["aurocs"].values())])
+    if sets[0].mined:
+        story = replace(story, banners=[*story.banners, MINED_BANNER])
     write_page(
         file,
         "report.html",
@@ -58,4 +63,5 @@ def write_report(file: Path, model: OnnxModel, sets: list[Evidence], story: Stor
         model=model.info,
         sha256=file_hash(model.path),
         min_patients=MIN_PATIENTS,
+        agreement=agreement,
     )

@@ -2,18 +2,23 @@
 
 from typing import Any
 
+import numpy as np
+
 from monai_siaug import paths
-from monai_siaug.deployed.model_file import OnnxModel
+from monai_siaug.deployed.model_file import ModelInfo, OnnxModel
 from monai_siaug.errors import SiaugError
 from monai_siaug.params import Params
 from monai_siaug.report import verdict
-from monai_siaug.report.evidence import Evidence, gather
+from monai_siaug.report.evidence import Evidence, Rival, gather
+from monai_siaug.report.exposure import Exposure
+from monai_siaug.report.mistakes import files_of, write_mistakes
 from monai_siaug.report.plots import history_plots
+from monai_siaug.report.provenance import provenance, registered_as
 from monai_siaug.report.records import record, write_metrics, write_plot_tables
 from monai_siaug.report.report_page import Story, write_report
 from monai_siaug.report.scoring import score
 from monai_siaug.selection.predictions import load_predictions, part_name
-from monai_siaug.splits.cohort import Cohort, external_sites, load_cohort
+from monai_siaug.splits.cohort import Part, external_sites, load_cohort
 from monai_siaug.storage.json_file import read_json
 
 PHANTOMS = (
@@ -24,16 +29,18 @@ PHANTOMS = (
 
 def _remarks(
     params: Params,
-    test: Evidence,
-    external: dict[str, Evidence],
+    info: ModelInfo,
+    sets: tuple[Evidence, dict[str, Evidence]],
     comparison: dict[str, Any],
     cohort: dict[str, Any],
 ) -> list[verdict.Remark]:
+    (test, external), winner, pretrained = sets, comparison["winner"], bool(params.pretrainings())
+    recipe = {each.name: each.recipe for each in params.candidates()}.get(winner, winner)
     sites = [verdict.at_other_site(site, evidence) for site, evidence in external.items()]
     unequal_start = params.pretrain.start == "imagenet" and params.finetune.baselines == ["scratch"]
     return [
-        *verdict.against_baseline(test, comparison["winner"], comparison["baseline"]),
-        *([verdict.UNEQUAL_START] if unequal_start else []),
+        *verdict.against_baseline(test, winner, comparison["baseline"], recipe, pretrained),
+        *([verdict.UNEQUAL_START] if unequal_start and pretrained else []),
         *(
             sites
             or [verdict.Remark("caution", "No other site was tested. Scores often fall at another hospital.")]
@@ -43,11 +50,21 @@ def _remarks(
             for name, source in cohort["sets"].items()
             if source["role"] != "pretrain" and not cohort["patient_ids"][name]
         ),
-        *verdict.weak_spots(test),
+        *verdict.weak_spots(test, info),
         verdict.unfamiliar(
             {"in test": test} | {f"at {site}": evidence for site, evidence in external.items()}
         ),
     ]
+
+
+def _pool(exposure: Exposure) -> str:
+    pool = load_cohort("pool").table
+    known = exposure.among(pool, or_chosen=False)
+    return (
+        f"The pool for pretraining now holds {len(pool):,} images of {pool.patient.nunique():,} patients. "
+        f"By the model's own record, its stages trained on {pool.patient[known.rows].nunique():,} of them"
+        f"{known.doubt and f', but {known.doubt}'}."
+    )
 
 
 def report(params: Params) -> None:
@@ -56,39 +73,53 @@ def report(params: Params) -> None:
     winner, baseline = comparison["winner"], comparison["baseline"]
     if (model.info.candidate, model.info.labels) != (winner, load_cohort("validation").labels):
         raise SiaugError(f"{paths.CLASSIFIER} is not the winner, {winner}. Run `dvc repro` to export it.")
+    exposure, overlaps, left_out = Exposure.of(model.info), [], {}
 
-    def evidence(title: str, images: Cohort, part: str) -> Evidence:
-        rival = None if baseline in (None, winner) else load_predictions(baseline, part, images.fingerprint())
-        return gather(title, score(model, images, title), params.evaluate.resamples, rival)
+    def evidence(title: str, part: Part, site: str | None = None) -> Evidence:
+        images = load_cohort(part, site)
+        known = exposure.among(images.table, other_site=bool(site), or_chosen=part != "validation")
+        if part == "test" or known.rows.any():
+            where = f"at {site}" if site else f"in {part}"
+            overlaps.append(verdict.overlap(where, known, images.table.patient))
+        if len(images) and known.rows.all():
+            raise SiaugError(f"{overlaps[-1].text} None remains. Pretrain anew, or hold out other patients.")
+        fresh, rival = np.flatnonzero(~known.rows), None
+        if baseline not in (None, winner):
+            scores = load_predictions(baseline, part_name(part, site), images.fingerprint())
+            rival = Rival("baseline", scores[fresh])
+        left_out[title] = int(known.rows.sum())
+        return gather(title, score(model, images.take(fresh), title), params.evaluate.resamples, rival)
 
-    validation = evidence("Validation", load_cohort("validation"), "validation")
-    test = evidence("Internal test set", load_cohort("test"), "test")
-    external = {
-        site: evidence(f"External: {site}", load_cohort("all", site), part_name("all", site))
-        for site in external_sites()
-    }
+    def counted(evidence: Evidence) -> dict[str, Any]:
+        return record(evidence) | {"seen_and_left_out": left_out[evidence.title]}
+
+    validation, test = evidence("Validation", "validation"), evidence("Internal test set", "test")
+    external = {site: evidence(f"External: {site}", "all", site) for site in external_sites()}
 
     story = Story(
         title="Validation report",
-        banner=PHANTOMS if params.data.phantoms else "",
+        banners=[PHANTOMS] if params.data.phantoms else [],
         headline=verdict.headline(test, "held-out phantoms" if params.data.phantoms else "held-out patients"),
-        remarks=_remarks(params, test, external, comparison, cohort),
+        remarks=[*_remarks(params, model.info, (test, external), comparison, cohort), *overlaps],
         resamples=params.evaluate.resamples,
         sources=cohort["sets"],
-        pool=cohort["pool"]["images"],
+        provenance=provenance(model, registered_as(model)),
+        pool=_pool(exposure),
         parts=cohort["sets"][params.data.named("train")[0]]["parts"],
         comparison=comparison,
         history=history_plots(
-            [paths.ENCODERS / method for method in params.pretrain.methods],
+            [pretraining.folder for pretraining in params.pretrainings()],
             [paths.candidate(candidate) for candidate in comparison["candidates"]],
         ),
     )
     write_report(paths.REPORT, model, [test, *external.values()], story)
     write_plot_tables(paths.REPORTS, test)
+    write_mistakes(paths.REPORTS, test, files_of(test.by_image.cohort, params.data.named("train")[0]))
     records = {
-        "validation": record(validation),
-        "test": record(test),
-        "external": {site: record(evidence) for site, evidence in external.items()},
+        "validation": counted(validation),
+        "test": counted(test),
+        "external": {site: counted(evidence) for site, evidence in external.items()},
     }
     write_metrics(paths.METRICS, model, records)
-    print(verdict.in_brief(story.headline, test, paths.REPORT))
+    cautions = [remark.text for remark in overlaps if remark.tone == "caution"]
+    print(*cautions, verdict.in_brief(story.headline, test, paths.REPORT), sep="\n")

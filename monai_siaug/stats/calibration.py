@@ -1,18 +1,34 @@
 """From validation logits to probabilities that mean what they say, and from those to verdicts."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.metrics import roc_curve
 
+from monai_siaug.stats.intervals import beats_chance
 from monai_siaug.stats.metrics import well_supported
 
 # Per standard deviation of the logits. A slope at or below zero would reverse or erase a label's ranking.
 MIN_SLOPE = 0.01
 
+Goal = tuple[float | None, float | None]  # the sensitivity or the specificity that a threshold must reach
 
-def _platt(targets: np.ndarray, logits: np.ndarray) -> tuple[float, float]:
+
+class Calibration(NamedTuple):
+    """A line for each label, from a logit to the calibrated one."""
+
+    slope: np.ndarray
+    offset: np.ndarray
+
+    def probabilities(self, logits: np.ndarray) -> np.ndarray:
+        return expit(self.slope * logits + self.offset)
+
+
+def platt(targets: np.ndarray, logits: np.ndarray) -> tuple[float, float]:
     known = ~np.isnan(targets)
     positive, logits = targets[known] == 1, logits[known].astype(np.float64)
     # Platt's softened targets keep the slope finite when validation is separated perfectly.
@@ -30,42 +46,41 @@ def _platt(targets: np.ndarray, logits: np.ndarray) -> tuple[float, float]:
     return slope / spread, offset - slope * centre / spread
 
 
-def fit_calibration(
-    targets: np.ndarray, logits: np.ndarray, patients: ArrayLike
-) -> tuple[np.ndarray, np.ndarray]:
-    """Slope and offset for each label, so that its probability is sigmoid(slope * logit + offset).
-
-    Labels with too few cases share one line, fitted to all labels pooled.
-    """
-    pooled = _platt(targets, logits)
+def fit_calibration(targets: np.ndarray, logits: np.ndarray, patients: ArrayLike) -> Calibration:
+    """Platt scaling. Labels with too few cases share one line, fitted to all labels pooled."""
+    pooled = platt(targets, logits)
     lines = [
-        _platt(targets[:, label], logits[:, label]) if supported else pooled
+        platt(targets[:, label], logits[:, label]) if supported else pooled
         for label, supported in enumerate(well_supported(targets, patients))
     ]
-    slope, offset = np.array(lines, dtype=np.float32).T.copy()
-    return slope, offset
+    return Calibration(*np.array(lines, dtype=np.float32).T.copy())
 
 
-def _threshold(targets: np.ndarray, probabilities: np.ndarray, target_sensitivity: float | None) -> float:
+def fit_threshold(
+    targets: np.ndarray,
+    probabilities: np.ndarray,
+    sensitivity: float | None = None,
+    specificity: float | None = None,
+) -> float:
+    """Positive at or above: the best point of one label that reaches the target, or else Youden's."""
     known = ~np.isnan(targets)
     curve = roc_curve(targets[known], probabilities[known].astype(np.float64), drop_intermediate=False)
-    false_rate, sensitivity, cuts = (column[1:] for column in curve)  # the first point calls nobody positive
-    if target_sensitivity is None:
-        best = np.argmax(sensitivity - false_rate)
+    false_rates, sensitivities, cuts = curve  # the first point calls nobody positive
+    if sensitivity is not None:
+        best = np.argmax(sensitivities >= sensitivity)
+    elif specificity is not None:
+        best = np.argmax(sensitivities[false_rates <= 1 - specificity + 1e-12])
     else:
-        best = np.argmax(sensitivity >= target_sensitivity)
+        best = 1 + np.argmax((sensitivities - false_rates)[1:])
     # Halfway to the next score down, so that rounding on another machine moves no validation case across.
-    return float(cuts[best : best + 2].mean()) if best + 1 < len(cuts) else float(cuts[best] / 2)
+    return float(np.concatenate([[1], cuts[1:], [0]])[best : best + 2].mean())
 
 
 def fit_thresholds(
-    targets: np.ndarray, probabilities: np.ndarray, patients: ArrayLike, target_sensitivity: float | None
+    targets: np.ndarray, probabilities: np.ndarray, patients: ArrayLike, goals: Sequence[Goal]
 ) -> list[float | None]:
-    """Positive at or above: Youden's point, or the most specific one that reaches the target sensitivity.
-
-    A label with too few cases gets none.
-    """
+    """A label gets none unless it has enough cases and is shown to beat chance."""
     return [
-        _threshold(targets[:, label], probabilities[:, label], target_sensitivity) if supported else None
-        for label, supported in enumerate(well_supported(targets, patients))
+        fit_threshold(targets[:, label], probabilities[:, label], *goals[label]) if useful else None
+        for label, useful in enumerate(beats_chance(targets, probabilities, patients))
     ]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from monai_siaug.stats.metrics import Ranking, patient_numbers, patients_with, ratio, require_support
+from monai_siaug.stats.metrics import CHANCE, Ranking, patient_numbers, patients_with, ratio, well_supported
 
 TAIL = 0.025
 BLOCK = 64  # resamples scored together: enough to fill vector units, few enough to stay in cache
@@ -76,28 +76,9 @@ class Bootstrap:
         ]
 
 
-def _macro_aurocs(targets: np.ndarray, scores: np.ndarray, bootstrap: Bootstrap) -> np.ndarray:
-    supported = require_support(targets, bootstrap.patients, "compared")
-    return bootstrap.areas(targets[:, supported], scores[:, supported])[0].mean(axis=0)
-
-
-def macro_auroc_interval(
-    targets: np.ndarray, scores: np.ndarray, patients: ArrayLike, resamples: int = 1000, seed: int = 0
-) -> Interval:
-    """Over the well supported labels; a SiaugError when there is none."""
-    return interval(_macro_aurocs(targets, scores, Bootstrap(patients, resamples, seed)))
-
-
-def paired_difference(
-    targets: np.ndarray,
-    scores: np.ndarray,
-    other_scores: np.ndarray,
-    patients: ArrayLike,
-    resamples: int = 1000,
-    seed: int = 0,
-) -> Interval:
-    """The macro AUROC of `scores` less that of `other_scores`, on the same resampled patients."""
-    bootstrap = Bootstrap(patients, resamples, seed)
-    return interval(
-        _macro_aurocs(targets, scores, bootstrap) - _macro_aurocs(targets, other_scores, bootstrap)
-    )
+def beats_chance(targets: np.ndarray, scores: np.ndarray, patients: ArrayLike) -> np.ndarray:
+    """The labels with enough cases whose AUROC's whole interval lies above 0.5."""
+    shown = well_supported(targets, patients)
+    aurocs = Bootstrap(patients).areas(targets[:, shown], scores[:, shown])[0]
+    shown[shown] = [interval(draws).low > CHANCE for draws in aurocs]
+    return shown

@@ -10,10 +10,13 @@ from scipy.sparse import csr_array
 from monai_siaug.errors import SiaugError
 
 MIN_PATIENTS = 10
+CHANCE = 0.5
 
 
 def patient_numbers(patients: ArrayLike) -> np.ndarray:
-    return np.unique(np.asarray(patients), return_inverse=True)[1]
+    """In order of first appearance, so that no result depends on the secret behind the pseudonyms."""
+    _, firsts, numbers = np.unique(np.asarray(patients), return_index=True, return_inverse=True)
+    return firsts.argsort().argsort()[numbers]
 
 
 def patients_with(chosen: np.ndarray, patients: ArrayLike) -> np.ndarray:

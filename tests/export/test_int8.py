@@ -61,7 +61,7 @@ def test_a_model_that_disagrees_is_not_kept(exported, exported_trunk, tmp_path, 
     monkeypatch.setattr(int8, "_ladder", lambda trunk, *_: [(1.0, trunk)])
     cohort = load_cohort("validation").take(np.arange(30))
     head = int8.Calibration(np.ones(2, np.float32), np.zeros(2, np.float32))
-    unrelated = np.random.default_rng(0).random((30, 2))
+    unrelated = int8.Answers(np.random.default_rng(0).random((30, 2)), np.zeros(30), np.zeros(30, bool))
     outcome = int8.export_int8(exported_trunk, head, INFO, cohort, cohort, unrelated, tmp_path / "int8.onnx")
     assert outcome.startswith("No INT8 model was kept")
     assert not list(tmp_path.iterdir())

@@ -1,4 +1,5 @@
 import sys
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -14,6 +15,8 @@ from monai_siaug.deployed.model_file import OnnxModel
 from monai_siaug.errors import SiaugError
 from monai_siaug.export import stage
 from monai_siaug.export.card import model_card
+from monai_siaug.report.exposure import Exposure
+from monai_siaug.report.scoring import Answers
 from monai_siaug.splits.cohort import load_cohort
 from monai_siaug.storage.hashes import file_hash, folder_hashes
 from tests.export.small_data import LABELS
@@ -91,10 +94,17 @@ def test_a_mismatch_with_torch_fails_and_leaves_the_last_bundle_alone(params, ex
 def test_a_label_stays_text_in_the_model_card():
     info = OnnxModel(paths.CLASSIFIER).info
     labels = ["<script>|x", "Rare"]
-    renamed = model_file.ModelInfo(
-        **vars(info) | {"labels": labels, "thresholds": {labels[0]: 0.5, "Rare": None}}
-    )
-    validation = load_cohort("validation")
-    card = model_card(renamed, {"validation": validation}, validation.targets, "")
-    assert r"| \<script\>\|x | " in card and "| 1.000 | 0.5 | 1.00 | 1.00 |" in card
-    assert "| Rare | too few cases |" in card
+    changes = {"thresholds": {labels[0]: 0.5, "Rare": None}, "no_verdict": {"Rare": "too few cases"}}
+    renamed = replace(info, labels=labels, mined_reference=True, **changes)
+    validation = replace(load_cohort("validation"), labels=labels)
+    perfect = Answers(validation.targets, np.zeros(len(validation)), np.zeros(len(validation), bool))
+    card = model_card(renamed, {"train": load_cohort("train"), "validation": validation}, perfect, "")
+    assert r"| \<script\>\|x | " in card and "| 1.000 | 0.5 | sensitivity 0.9 | 1.00 | 1.00 |" in card
+    assert "| too few cases |" in card and "against labels mined from reports" in card
+    assert "| train | 300 | 150 | 150 |" in card and "| validation | 200 | 100 | 0 |" in card
+
+
+def test_the_file_knows_whom_it_was_trained_and_chosen_on():
+    exposure, everyone = Exposure.of(OnnxModel(paths.CLASSIFIER).info), load_cohort("all").table
+    assert exposure.among(everyone).rows.tolist() == [True] * 500 + [False] * 200
+    assert exposure.among(everyone, or_chosen=False).rows.tolist() == [True] * 300 + [False] * 400

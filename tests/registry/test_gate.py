@@ -1,11 +1,15 @@
+import re
 import shutil
 
 from monai_siaug import paths
 from monai_siaug.params import load_params
 from monai_siaug.registry.gate import run_gate
 from monai_siaug.registry.history import open_history
+from monai_siaug.report.exposure import Exposure
+from monai_siaug.splits.cohort import load_cohort
+from monai_siaug.splits.seen import Seen
 from tests.export.small_data import write_splits
-from tests.registry.workspace import release
+from tests.registry.workspace import PARAMS, release
 
 
 def gate():
@@ -34,6 +38,30 @@ def test_each_fault_fails_its_own_check(images):
     assert "reads 64 px and this workspace stores 32 px" in failures()["comparison"]
 
 
+def test_less_data_does_not_let_a_worse_model_through(images):
+    release(noise=0)
+    release(noise=0.14)
+    assert failures()["comparison"].endswith("It is worse")
+    write_splits(images[:60], images[190:260], images[260:])
+    assert "The data are too few" in failures()["comparison"]
+
+
+def test_one_finding_may_not_collapse_behind_a_good_mean(images):
+    paths.PARAMS.write_text(PARAMS.replace("min_auroc: 0.7", "margin: 0.5"))
+    release(noise=0)
+    release(noise=[[0], [1]])
+    assert list(failures()) == ["findings"] and failures()["findings"].startswith("AUROC of Nodule -0.")
+
+
+def test_a_model_s_own_record_outranks_its_version_s_splits(images):
+    release(noise=0.2)
+    frozen_encoder = Seen.of(
+        load_cohort("train").table, load_cohort("validation").table.query("patient < 'patient-4'")
+    )
+    release(noise=0, seen=Exposure(frozen_encoder, complete=True).packed())
+    assert "on 60 validation patients that neither trained on;" in gate()["comparison"].finding
+
+
 def test_patients_that_either_version_saw_are_left_out(images):
     write_splits(images[:60], images[100:260], images[260:], pool=images[:81])
     release(noise=0.2)
@@ -44,7 +72,7 @@ def test_patients_that_either_version_saw_are_left_out(images):
     assert "on 89 validation patients" in gate()["comparison"].finding
 
     write_splits(renamed[:20], renamed[20:100], renamed[260:])
-    assert "cannot be compared with v1.0.0. No label has 10 positive" in failures()["comparison"]
+    assert re.search("with v1.0.0. No label has 10 positive.*too few", failures()["comparison"])
 
     write_splits(renamed[:20], renamed[20:60], renamed[260:])
     assert "on every validation patient" in failures()["comparison"]

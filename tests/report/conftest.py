@@ -24,7 +24,8 @@ def split_workspace(tmp_path_factory):
 @pytest.fixture
 def workspace(split_workspace, tmp_path, monkeypatch):
     """The working directory: a copy of the split stage's outputs that a test may change."""
-    for folder in ("data", "reports"):
-        shutil.copytree(split_workspace / folder, tmp_path / folder)
+    shutil.copytree(
+        split_workspace, tmp_path, ignore=shutil.ignore_patterns("home", "away"), dirs_exist_ok=True
+    )
     monkeypatch.chdir(tmp_path)
     return tmp_path

@@ -14,7 +14,9 @@ from monai_siaug import paths
 from monai_siaug.cli import evaluate
 from monai_siaug.deployed.model_file import OnnxModel
 from monai_siaug.errors import SiaugError
+from monai_siaug.report.exposure import SAME_PICTURE, Exposure
 from monai_siaug.splits.cohort import load_cohort
+from monai_siaug.splits.seen import Seen
 from tests.report.workspace import Page, make_params, write_model, write_site
 
 
@@ -25,8 +27,8 @@ def siaug_evaluate(*arguments):
     args.run(args)
 
 
-def on_site(site, *options, labels="labels.csv"):
-    model = write_model(Path("bundle") / paths.ONNX_IN_BUNDLE)
+def on_site(site, *options, labels="labels.csv", **info):
+    model = write_model(Path("bundle") / paths.ONNX_IN_BUNDLE, **info)
     siaug_evaluate("bundle", "--images", site / "images", "--labels", site / labels, *options)
     return model
 
@@ -44,11 +46,13 @@ def test_outside_a_workspace_the_figures_follow_from_the_raw_files(split_workspa
     assert json.loads((folder / "metrics.json").read_text())["test"]["macro_auroc"] == pytest.approx(
         expected, abs=1e-5
     )
-    assert "was not checked" in Page(folder / "report.html").text
+    assert "cannot be checked" in Page(folder / "report.html").text
     subprocess.run(["git", "init", "--quiet"], check=True)
     listed = subprocess.check_output(["git", "ls-files", "--others", "--exclude-standard"], text=True)
     assert "metrics.json" in listed
-    assert "report.html" not in listed
+    assert "report.html" not in listed and "mistakes.csv" not in listed
+    for file in listed.splitlines():
+        assert str(tmp_path.parent) not in Path(file).read_text(errors="replace") or file.endswith(".onnx")
 
 
 def test_patients_that_shaped_the_model_are_left_out(split_workspace, workspace, capsys):
@@ -58,6 +62,16 @@ def test_patients_that_shaped_the_model_are_left_out(split_workspace, workspace,
     known = len(load_cohort("train")) + len(load_cohort("validation"))
     assert f"{known} images of {known // 2} patients overlap" in capsys.readouterr().out
     assert not paths.METRICS.exists()
+
+
+def test_the_model_is_asked_what_it_saw_and_not_today_s_splits(split_workspace, workspace, capsys):
+    test = load_cohort("test")
+    seen = Exposure(Seen.of(test.table), complete=True).packed()  # as after a new `test_from`
+    on_site(split_workspace / "home", "-o", "again", seen=seen)
+    found = json.loads(Path("again/metrics.json").read_text())
+    assert found["test"]["images"] == len(load_cohort("all")) - len(test)
+    assert found["excluded"][SAME_PICTURE] == len(test)
+    assert "cannot be checked" not in capsys.readouterr().out
 
 
 def test_new_pictures_of_known_patients_are_left_out_unless_from_another_site(workspace):

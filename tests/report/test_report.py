@@ -12,20 +12,20 @@ from sklearn import metrics as sklearn
 from monai_siaug import paths
 from monai_siaug.deployed.model_file import PROBABILITIES, UNFAMILIARITY, OnnxModel
 from monai_siaug.errors import SiaugError
-from monai_siaug.export.lineage import file_hash
 from monai_siaug.report.stage import report
 from monai_siaug.selection.predictions import part_name, save_predictions
 from monai_siaug.splits.cohort import load_cohort
 from monai_siaug.splits.split_file import write_split
+from monai_siaug.storage.hashes import file_hash
 from monai_siaug.storage.parquet import read_parquet
 from tests.report.workspace import HOSTILE, LABELS, Page, make_params, write_model
 
 WINNER, BASELINE, LIMIT = "finetune-simsiam", "baseline-scratch", 0.075
 
 
-def export(winner=WINNER, baseline=BASELINE):
+def export(winner=WINNER, baseline=BASELINE, **info):
     """What the stages before the report leave behind. The baseline guesses."""
-    write_model(paths.CLASSIFIER / paths.ONNX_IN_BUNDLE, candidate=winner, unfamiliar_limit=LIMIT)
+    write_model(paths.CLASSIFIER / paths.ONNX_IN_BUNDLE, candidate=winner, unfamiliar_limit=LIMIT, **info)
     cohorts = {part: load_cohort(part) for part in ("validation", "test")}
     cohorts[part_name("all", "away")] = load_cohort("all", "away")
     random = np.random.default_rng(0)

@@ -16,9 +16,9 @@ from monai_siaug.stats.intervals import Interval
     ],
 )
 def test_the_headline_follows_the_interval_not_the_value(auroc, words):
-    assert verdict.headline(SimpleNamespace(figures={"macro_auroc": Interval(*auroc)}), "them").endswith(
-        words
-    )
+    assert verdict.headline(
+        SimpleNamespace(figures={"macro_auroc": Interval(*auroc)}, mined=False), "them"
+    ).endswith(words)
 
 
 @pytest.mark.parametrize(
@@ -31,11 +31,11 @@ def test_the_headline_follows_the_interval_not_the_value(auroc, words):
 )
 def test_a_gain_is_claimed_only_when_its_interval_clears_zero(lead, words):
     test = SimpleNamespace(figures={"macro_auroc_over_baseline": Interval(*lead)})
-    [remark] = verdict.against_baseline(test, "finetune-simsiam", "baseline-imagenet")
+    [remark] = verdict.against_baseline(test, "finetune-simsiam", "baseline-imagenet", "finetune")
     assert words in remark.text
 
 
 def test_a_distilled_winners_gain_is_not_credited_to_pretraining():
     test = SimpleNamespace(figures={"macro_auroc_over_baseline": Interval(0.03, 0.01, 0.05)})
-    [remark] = verdict.against_baseline(test, "distilled", "baseline-imagenet")
+    [remark] = verdict.against_baseline(test, "distilled", "baseline-imagenet", "distil")
     assert remark.text.startswith("Distilling the candidates helped")

@@ -3,11 +3,15 @@ import pytest
 from scipy.stats import binomtest
 from sklearn.metrics import roc_auc_score
 
-from monai_siaug.errors import SiaugError
-from monai_siaug.stats.intervals import Bootstrap, macro_auroc_interval, paired_difference
+from monai_siaug.stats.intervals import Bootstrap, interval
+from monai_siaug.stats.non_inferiority import compare
 from tests.stats.simulation import simulate, true_auroc
 
 STUDIES, RESAMPLES = 400, 300
+
+
+def macro_auroc_interval(targets, scores, patients, resamples=1000, seed=0):
+    return interval(Bootstrap(patients, resamples, seed).areas(targets, scores)[0].mean(axis=0))
 
 
 def coverage(intervals, truth):
@@ -36,9 +40,9 @@ def test_resampling_images_instead_of_patients_would_not(studies):
 def test_paired_intervals_cover_the_true_difference(studies):
     random = np.random.default_rng(1)
     intervals = []
-    for seed, (targets, scores, patients) in enumerate(studies):
+    for targets, scores, patients in studies:
         noisier = scores + random.normal(0, 0.75, scores.shape)  # a standard deviation of 1.25 in all
-        intervals.append(paired_difference(targets, scores, noisier, patients, RESAMPLES, seed))
+        intervals.append(compare(targets, scores, noisier, patients, RESAMPLES).macro)
     assert 0.92 <= coverage(intervals, true_auroc(1.2) - true_auroc(1.2 / 1.25)) <= 0.98
 
 
@@ -46,19 +50,18 @@ def test_the_value_is_the_data_s_own_and_the_ends_are_repeatable(studies):
     targets, scores, patients = studies[0]
     found = macro_auroc_interval(targets, scores, patients)
     assert found.value == pytest.approx(roc_auc_score(targets, scores))
-    order = np.random.default_rng(0).permutation(len(targets))
-    assert macro_auroc_interval(targets[order], scores[order], patients[order]) == pytest.approx(found)
+    pseudonyms = np.random.default_rng(0).permutation(200).astype(str)
+    assert macro_auroc_interval(targets, scores, pseudonyms[patients]) == found
 
 
 def test_two_models_with_one_ranking_differ_by_exactly_nothing(studies):
     targets, scores, patients = studies[0]
-    assert paired_difference(targets, scores, 3 * scores - 1, patients) == (0, 0, 0)
+    assert compare(targets, scores, 3 * scores - 1, patients).macro == (0, 0, 0)
 
 
 def test_too_few_patients_cannot_be_compared():
     targets, scores, patients = simulate(np.random.default_rng(0), patients=15)
-    with pytest.raises(SiaugError, match="No label has 10 positive"):
-        paired_difference(targets, scores, -scores, patients)
+    assert compare(targets, scores, -scores, patients) is None
 
 
 def test_proportions_agree_with_the_binomial_and_never_claim_certainty():
