@@ -5,6 +5,7 @@ from pathlib import Path
 
 EXAMPLES = """examples:
   siaug registry register
+  siaug registry register --model site-b.onnx
   siaug registry promote v1.0.0 prod
   siaug registry promote v1.1.0 prod --override "Reads 320 px; compared on the audit set"
   siaug registry rollback prod
@@ -18,7 +19,7 @@ SHARED = "The Git remote has this change already."
 def _register(args: argparse.Namespace) -> None:
     from monai_siaug.registry.register import register
 
-    print(f"Registered classifier@{register(args.version)}.\n{SHARE}")
+    print(f"Registered classifier@{register(args.version, args.model)}.\n{SHARE}")
 
 
 def _promote(args: argparse.Namespace) -> None:
@@ -65,6 +66,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 
     register = action("register", "give the exported and committed model a version", _register)
     register.add_argument("version", nargs="?", help="such as v1.2.0 (default: the next minor version)")
+    register.add_argument("--model", type=Path, metavar="FILE", help="a file from `siaug calibrate` instead")
 
     promote = action("promote", "put a version in a stage, if it passes the gate in params.yaml", _promote)
     promote.add_argument("version", help="a version, or the stage that holds it")

@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from monai_siaug.deployed.model_file import ModelInfo
-from monai_siaug.params.evidence import Export, Target
+from monai_siaug.params.evidence import Export
 from monai_siaug.report.exposure import Exposure
 from monai_siaug.report.scoring import Answers, Units, matched
 from monai_siaug.report.verdict import MINED
@@ -67,10 +67,6 @@ def _table(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
-def _rule(target: Target) -> str:
-    return next((f"{name} {value:g}" for name, value in target._asdict().items() if value), "Youden")
-
-
 def _label_table(info: ModelInfo, validation: Cohort, found: Answers) -> str:
     units = Units(validation)
     scored, rows = matched(info, validation, found).by(units), []
@@ -82,7 +78,7 @@ def _label_table(info: ModelInfo, validation: Cohort, found: Answers) -> str:
             figures = [info.no_verdict[label], "", "", "", ""]
         else:
             rates = np.mean(scores[truth == 1] >= threshold), np.mean(scores[truth == 0] < threshold)
-            figures = [f"{auroc:.3f}", f"{threshold:.3g}", _rule(goal), *(f"{rate:.2f}" for rate in rates)]
+            figures = [f"{auroc:.3f}", f"{threshold:.3g}", str(goal), *(f"{rate:.2f}" for rate in rates)]
         rows.append([_plain(label), f"{np.sum(truth == 1):,}", *figures])
     header = ["Label", f"Positive {units.name}", "AUROC", "Threshold", "Set by", "Sensitivity", "Specificity"]
     return _table(header, rows)

@@ -97,4 +97,4 @@ def recalibrate(model: onnx.ModelProto, calibration: Calibration) -> None:
 def save(model: onnx.ModelProto, info: ModelInfo, file: Path) -> None:
     helper.set_model_props(model, {model_file.METADATA_KEY: info.to_json()})
     onnx.checker.check_model(model)
-    onnx.save(model, file)
+    onnx.save(model, file, "protobuf")

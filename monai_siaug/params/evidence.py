@@ -18,6 +18,9 @@ class Target(NamedTuple):
     sensitivity: float | None = None
     specificity: float | None = None
 
+    def __str__(self) -> str:
+        return next((f"{name} {share:g}" for name, share in self._asdict().items() if share), "Youden")
+
 
 def _by_name(wish: float | dict[str, float] | None) -> dict[str, float]:
     return {name.casefold(): value for name, value in wish.items()} if isinstance(wish, dict) else {}

@@ -99,7 +99,7 @@ def cached_model(history: History, version: Version) -> Path:
     with FileLock(model.with_suffix(".lock")):  # shards of one nightly run start together
         if not model.is_file() or file_hash(model) != expected:
             with (
-                registered(history, version, paths.CLASSIFIER / paths.ONNX_IN_BUNDLE) as copy,
+                registered(history, version, version.folder / paths.ONNX_IN_BUNDLE) as copy,
                 replacing(model) as scratch,
             ):
                 shutil.copyfile(copy, scratch)
@@ -174,7 +174,7 @@ def get(reference: str, target: Path, repo: str | Path = ".") -> Version:
             if target.suffix == ".onnx":
                 shutil.copyfile(cached_model(history, version), scratch)
             else:
-                with registered(history, version, paths.CLASSIFIER) as bundle:
+                with registered(history, version, version.folder) as bundle:
                     if folder_hashes(bundle) != recorded_hashes(version):
                         raise _altered(version)
                     shutil.copytree(bundle, scratch)

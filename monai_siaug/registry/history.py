@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 from gto.constants import Action
 from gto.tag import parse_name
 
+from monai_siaug import paths
 from monai_siaug.errors import SiaugError, refuse_newer
 from monai_siaug.registry.repository import NAME, Repository, Tag, open_repository
 
-FORMAT = 1
+FORMAT = 2  # only a calibrated version needs it; a reader of format 1 ignores the other new keys
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ class Version:
     def commit(self) -> str:
         return self.tag.commit
 
+    @property
+    def folder(self) -> Path:
+        return Path(self.record.get("folder", paths.CLASSIFIER))
+
 
 class Change(NamedTuple):
     """A promotion, a rollback, or GTO's `unassign`."""
@@ -36,7 +41,7 @@ class Change(NamedTuple):
 
 
 def message(title: str, record: dict[str, Any]) -> str:
-    return f"{title}\n\n{json.dumps({'format': FORMAT, **record}, indent=1, ensure_ascii=False)}\n"
+    return f"{title}\n\n{json.dumps({'format': 1, **record}, indent=1, ensure_ascii=False)}\n"
 
 
 def _record(tag: Tag) -> dict[str, Any]:

@@ -42,7 +42,7 @@ def listing(repo: str | Path = ".") -> str:
             ", ".join(stage for stage, (holder, _) in held.items() if holder == version),
             *("" if auroc is None else f"{auroc:.3f}{mined}" for auroc in aurocs),
             str(len(record.get("labels", [])) or ""),
-            record.get("candidate", ""),
+            record.get("candidate", "") + ", calibrated" * ("folder" in record),
             str(date.fromtimestamp(version.tag.time)),
             version.commit[:7],
             record.get("files", {}).get(paths.ONNX_IN_BUNDLE.as_posix(), "")[:12],

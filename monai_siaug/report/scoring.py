@@ -98,8 +98,9 @@ def answers(model: OnnxModel, cohort: Cohort, title: str) -> Answers:
     found = dict(zip(names, map(np.concatenate, zip(*outputs, strict=True)), strict=True))
     if not np.isfinite(found[PROBABILITIES]).all():
         raise SiaugError(f"{model.path} gives probabilities that are not numbers. Export it again.")
-    faults = found.get(picture_faults.OUTPUT, np.empty((len(cohort), 0)))
-    faulty = np.array(picture_faults.reasons(model.info.picture_faults, faults)) != ""
+    faulty = np.zeros(len(cohort), bool)
+    if faults := model.info.picture_faults:
+        faulty = np.array(picture_faults.reasons(faults, found[picture_faults.OUTPUT])) != ""
     return Answers(found[PROBABILITIES], found[UNFAMILIARITY], faulty, found.get(picture_faults.DRIFT))
 
 

@@ -44,6 +44,6 @@ def test_foreign_and_newer_tags_are_refused(images):
         fetch_model("classifier@v1.0.0")
     export(noise=1)
     commit()
-    gto.api.register(".", "classifier", "HEAD", version="v2.0.0", message='Register\n\n{"format": 2}')
+    gto.api.register(".", "classifier", "HEAD", version="v2.0.0", message='Register\n\n{"format": 3}')
     with pytest.raises(SiaugError, match="Upgrade monai-siaug"):
         fetch_model("classifier@v2.0.0")

@@ -38,12 +38,11 @@ def test_each_fault_fails_its_own_check(images):
     assert "reads 64 px and this workspace stores 32 px" in failures()["comparison"]
 
 
-def test_less_data_does_not_let_a_worse_model_through(images):
-    release(noise=0)
-    release(noise=0.14)
-    assert failures()["comparison"].endswith("It is worse")
-    write_splits(images[:60], images[190:260], images[260:])
-    assert "The data are too few" in failures()["comparison"]
+def test_a_fall_that_the_data_cannot_rule_out_fails_and_says_so(images):
+    release(noise=[[0.2], [0]])
+    release(noise=[[0], [0.45]])
+    write_splits(images[:60], images[60:130], images[260:])
+    assert re.search(r"-0.\d+ to \+0.\d+\).*The data are too few", failures()["comparison"])
 
 
 def test_one_finding_may_not_collapse_behind_a_good_mean(images):

@@ -1,12 +1,18 @@
+import shutil
 from pathlib import Path
 
 import pytest
 
 from monai_siaug import paths
 from monai_siaug.errors import SiaugError
+from monai_siaug.export.new_site import calibrate
+from monai_siaug.params.evidence import Export
 from monai_siaug.registry.history import open_history
 from monai_siaug.registry.register import register
+from monai_siaug.registry.subject import open_subject
+from monai_siaug.splits.cohort import load_cohort
 from monai_siaug.storage.hashes import file_hash
+from tests.conftest import ROOT
 from tests.export.small_data import write_splits
 from tests.registry.workspace import MODEL, PARAMS, PIPELINE, commit, export, git, release
 
@@ -73,3 +79,20 @@ def test_the_tag_holds_hashes_metrics_and_lineage_but_no_path(images):
         register("1.2")
     with pytest.raises(SiaugError, match="already"):
         register("v1.0.0")
+
+
+def test_a_calibrated_file_is_registered_gated_and_fetched_like_any_version(images, registry):
+    shutil.copy(ROOT / ".gitignore", ".")
+    release(noise=0)
+    registry("promote", "v1.0.0", "prod")
+    wishes = Export(target_sensitivity=0.9)
+    calibrate(open_subject("classifier@prod"), load_cohort("validation"), wishes, Path("new.onnx"))
+    with pytest.raises(SiaugError, match="did not make"):
+        register(calibrated=MODEL)
+    paths.PARAMS.write_text(PARAMS + "# not to be committed\n")
+    assert "v1.1.0" in registry("register", "--model", "new.onnx")
+    assert git("show", "--name-only", "--format=") == "calibrated.dvc\n"
+    assert "pass  comparison: macro AUROC +0.000" in registry("promote", "v1.1.0", "prod")
+    registry("get", "prod", "-o", "bundle")
+    assert Path("bundle", paths.ONNX_IN_BUNDLE).read_bytes() == Path("new.onnx").read_bytes()
+    assert open_subject("new.onnx").version == "v1.1.0"
