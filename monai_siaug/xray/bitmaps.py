@@ -1,6 +1,7 @@
 """A PNG, JPEG, TIFF or BMP file at the start of the grey pipeline."""
 
 import io
+from collections.abc import Callable
 from typing import BinaryIO
 
 import imagecodecs
@@ -18,7 +19,7 @@ from monai_siaug.xray.orientation import turned_upright
 from monai_siaug.xray.unwritten import check_written
 
 # Opened by class, since Image.open has a size limit of its own that would answer before ours.
-_OPENERS = {
+_OPENERS: dict[str, Callable[[BinaryIO], Image.Image]] = {
     "PNG": PngImagePlugin.PngImageFile,
     "JPEG": JpegImagePlugin.JpegImageFile,
     "BMP": BmpImagePlugin.BmpImageFile,

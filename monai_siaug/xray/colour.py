@@ -19,7 +19,7 @@ def flattened(samples: np.ndarray) -> np.ndarray:
     """Grey or RGB samples [rows, columns, 1 to 4] as grey. What is transparent becomes black."""
     grey = luma(samples) if samples.shape[2] >= 3 else samples[..., 0]
     if samples.shape[2] in (2, 4):
-        weighted = samples[..., -1].astype(np.uint32 if samples.itemsize <= 2 else np.uint64)
+        weighted: np.ndarray = samples[..., -1].astype(np.uint32 if samples.itemsize <= 2 else np.uint64)
         weighted *= grey
         weighted //= np.iinfo(samples.dtype).max
         return weighted.astype(samples.dtype)

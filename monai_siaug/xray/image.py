@@ -35,7 +35,7 @@ class Xray:
         """Judged on a grid of stored values, of which any radiograph has dozens."""
         rows, columns = self.codes.shape
         grid = self.codes[:: max(1, rows // _GRID), :: max(1, columns // _GRID)]
-        return min(rows, columns) >= _GRID and np.count_nonzero(np.bincount(grid.ravel())) <= _GREYS_OF_A_MASK
+        return min(rows, columns) >= _GRID and len(np.unique(grid)) <= _GREYS_OF_A_MASK
 
     def picture(self, size: int) -> np.ndarray:
         """uint8 [size, size]: what a model sees."""

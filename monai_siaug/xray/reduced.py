@@ -37,7 +37,7 @@ def decode_reduced(stream: bytes, size: int, bits: int, signed: bool) -> np.ndar
     lossless = stream[stream.index(_CODING_STYLE) + _WAVELET] == 1
     multiple, kernel = (3, Image.Resampling.BILINEAR) if lossless else (2, Image.Resampling.BICUBIC)
     aligned = Image.fromarray(coarse).resize((multiple * size, multiple * size), kernel, area)
-    values = np.rint(aligned).clip(0, 2**bits - 1).astype(np.uint16)
+    values = np.rint(np.asarray(aligned)).clip(0, 2**bits - 1).astype(np.uint16)
     return (values - 2 ** (bits - 1)).view(np.int16) if signed else values  # Pillow has no negative values
 
 
