@@ -21,19 +21,19 @@ from monai_siaug.labels.keyed_sheet import NoHeader, open_sheet
 from monai_siaug.labels.label_table import LabelTable, read_labels, read_opened, tidy
 from monai_siaug.labels.names import label_names
 from monai_siaug.labels.spelling import Speller
+from monai_siaug.labels.table_file import cached_reports, read_table, write_table
 from monai_siaug.labels.unmatched import check_unmatched
 from monai_siaug.params import Params
 from monai_siaug.params.data import DataSet
 from monai_siaug.params.labels import Labels
 from monai_siaug.storage.locking import sole_writer
-from monai_siaug.storage.parquet import read_parquet, write_parquet
+from monai_siaug.storage.parquet import write_parquet
 from monai_siaug.xray import NotAnImage, UnreadableImage, read_header
 
 Kind = Literal["labels", "reports", "weak_labels"]
 KINDS: list[Kind] = ["labels", "reports", "weak_labels"]
 LABELS = paths.DATA / "labels"
 HEADERS_TO_TRY = 1000
-_FACTS = ["keyed_by", "layout", "has_patients", "source", "covers_more"]
 
 
 def scan(params: Params) -> None:
@@ -58,7 +58,7 @@ def scan(params: Params) -> None:
             for kind, some in kinds.items():
                 for number, table in enumerate(some, 1):
                     written.add(file := _stored(name, kind, number))
-                    write_parquet(table.rows, file, **{fact: getattr(table, fact) for fact in _FACTS})
+                    write_table(table, file)
                     _show(name, table)
         for stale in set(LABELS.glob("*.parquet")) - written:
             stale.unlink()
@@ -81,11 +81,7 @@ def scanned_tables(name: str, kind: Kind = "labels") -> list[LabelTable]:
     files = list(takewhile(Path.exists, (_stored(name, kind, number) for number in count(1))))
     if kind == "labels" and not files:
         raise SiaugError(f"The set '{name}' has not been scanned yet. Run `dvc repro`.")
-    tables = []
-    for stored, facts in map(read_parquet, files):
-        rows = tidy(stored, facts["keyed_by"]).join(stored.filter(["path"]))
-        tables.append(LabelTable(rows, **{fact: facts[fact] for fact in _FACTS if fact in facts}))
-    return tables
+    return [read_table(file) for file in files]
 
 
 def labels_to_learn(name: str, settings: Labels) -> list[str]:
@@ -126,6 +122,8 @@ def tables_for(
 
 
 def _read(path: Path, kind: Kind, entry: DataSet, settings: Labels) -> LabelTable:
+    if kind == "reports":
+        return cached_reports(path, settings, bool(entry.test_from))
     if not path.is_dir():
         return read_labels(path, settings, bool(entry.test_from), alone=len(entry.tables(kind)) == 1)
     if table := _published_table(sorted(path.rglob("*.csv*")), entry, settings):

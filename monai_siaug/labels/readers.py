@@ -37,12 +37,17 @@ def settle(labels: pd.DataFrame, rule: Disagreement) -> pd.DataFrame:
     return agreed if rule == "unknown" else agreed.fillna(shares.round().where(shares != 0.5))
 
 
+def subjects(rows: pd.DataFrame) -> pd.Index:
+    """A number for each row's image or study, counted in the order in which they first appear."""
+    return pd.Index(pd.factorize(rows.keyed_by + ":" + rows.key.map(standard_name))[0])
+
+
 def merge_rows(rows: pd.DataFrame, add_up: bool, rule: Disagreement | None) -> tuple[pd.DataFrame, list[str]]:
     """One row for each key of a table, and notes. `rows` also has `reader`, and an index that means nothing.
 
     With `add_up`, each of a reader's rows names one finding.
     """
-    rows = rows.set_axis(pd.factorize(rows.keyed_by + ":" + rows.key.map(standard_name))[0])
+    rows = rows.set_axis(subjects(rows))
     several = rows.index.duplicated(keep=False)
     if not several.any():
         return rows, []

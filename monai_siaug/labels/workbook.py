@@ -1,5 +1,6 @@
 """The worksheets of an Excel or OpenDocument file, as numbered rows of text."""
 
+import math
 import re
 import unicodedata
 import zipfile
@@ -16,14 +17,16 @@ Rows = Iterator[tuple[int, list[str]]]
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 MAX_UNPACKED = 512 << 20
 # Calamine reserves 32 bytes for every cell, filled or not, up to the last row and column in use.
-MAX_AREA = 10_000_000
+MAX_AREA = 20_000_000
+MAX_SPARSE_CELLS = 500_000
+_WIDEST = 2048  # more than a table may have
 
 
 def worksheets(path: Path) -> dict[str, Callable[[], Rows]]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        if zipfile.is_zipfile(path) and _area(path) > MAX_AREA:
+        if zipfile.is_zipfile(path) and _is_sparse(path):
             return _sparse_worksheets(path)
         book, merges = CalamineWorkbook.from_path(path), path.suffix.lower() != ".ods"
         sheets = [book.get_sheet_by_name(name, load_merged_cells=merges) for name in book.sheet_names]
@@ -34,23 +37,31 @@ def worksheets(path: Path) -> dict[str, Callable[[], Rows]]:
         raise SiaugError(f"{path} is not a workbook that we can read ({error}). Save it as CSV.") from None
 
 
-def _area(path: Path) -> int:
-    """Of the rectangles that an .xlsx file's sheets span, together."""
-    from openpyxl.utils import column_index_from_string
+def _is_sparse(path: Path) -> bool:
+    """Whether an .xlsx file's sheets span a large area with few cells. A vast one with many is refused."""
+    from openpyxl.utils import column_index_from_string, get_column_letter
 
-    area = 0
+    count, corners = 0, {}
     with zipfile.ZipFile(path) as archive:
         if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED:
             raise SiaugError(f"{path} unpacks to over {MAX_UNPACKED >> 20} MB. Save it as CSV.")
         for name in (name for name in archive.namelist() if re.search(r"worksheets/[^/]*\.xml$", name)):
-            letters, last_row = {b"A"}, 0
             with archive.open(name) as part:
                 while chunk := part.read(1 << 22) + part.readline(1 << 10):
-                    cells = re.findall(rb' r="([A-Z]{1,3})(\d+)"', chunk)
-                    letters.update(column for column, _ in cells)
-                    last_row = int(cells[-1][1]) if cells else last_row
-            area += last_row * max(column_index_from_string(column.decode()) for column in letters)
-    return area
+                    if not (cells := re.findall(rb' r="([A-Z]{1,3})(\d+)"', chunk)):
+                        continue
+                    count += len(cells)
+                    columns = (column_index_from_string(letters.decode()) for letters in dict(cells))
+                    corners[name] = row, column = (
+                        int(cells[-1][1]),
+                        max(corners.get(name, (0, 0))[1], *columns),
+                    )
+                    if count > MAX_SPARSE_CELLS and sum(map(math.prod, corners.values())) > MAX_AREA:
+                        raise SiaugError(
+                            f"{path} is too large: a sheet reaches to {get_column_letter(column)}{row}. "
+                            "Delete all but the ids and labels, or save those as CSV."
+                        )
+    return count <= MAX_SPARSE_CELLS and sum(map(math.prod, corners.values())) > 10 * MAX_SPARSE_CELLS
 
 
 def _rows(sheet: Any, merged: list) -> Rows:
@@ -82,7 +93,7 @@ def _sparse_worksheets(path: Path) -> dict[str, Callable[[], Rows]]:
             sheet.reset_dimensions()
             rows = enumerate(sheet.iter_rows(values_only=True), 1)
             kept = [
-                (number, [_text(value) for value in _trimmed(row)])
+                (number, [_text(value) for value in _trimmed(row[:_WIDEST])])
                 for number, row in rows
                 if any(row) or 0 in row
             ]
@@ -92,7 +103,7 @@ def _sparse_worksheets(path: Path) -> dict[str, Callable[[], Rows]]:
 
 def _trimmed(row: tuple) -> tuple:
     """Without the empty cells at its end, which are there when a whole row is formatted."""
-    return row[: len(row) - next(n for n, value in enumerate(reversed(row)) if value is not None)]
+    return row[: len(row) - next((n for n, value in enumerate(reversed(row)) if value is not None), len(row))]
 
 
 def _text(value: Any) -> str:
