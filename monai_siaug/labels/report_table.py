@@ -61,8 +61,8 @@ def _refuse_spilt_text(keys: pd.DataFrame) -> None:
     spilt = keys.key.str.contains(r"\w\w \w+ \w\w|\w: ") & ~keys.key.str.contains(r"\.\w{3,5}$")
     if spilt.any():
         raise BadCell(
-            f"row {spilt.idxmax()}: it has text in place of an id. Export the table again with the reports in "
-            "quotes, or as a workbook."
+            f"row {spilt.idxmax()}: it has text in place of an id. Export the table again with the "
+            "reports in quotes, or as a workbook."
         )
 
 
