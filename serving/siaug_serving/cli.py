@@ -19,6 +19,7 @@ examples:
   siaug-score model.onnx chest.dcm --heatmaps maps --embeddings features.npz
   siaug-score classifier@prod /mnt/xrays --repo /srv/workspace --if-new-model continue
   find /mnt/xrays -name '*.dcm' -print0 | siaug-score model.onnx - -o scores.jsonl
+  siaug-score model.onnx https://pacs/dicom-web --days 14 --studies studies.csv --send PACS@pacs:104
   siaug-score model.onnx /mnt/archive --shard 2/8 -o scores-2.csv
 
 status of a row:
@@ -56,13 +57,27 @@ def build_parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("model", metavar="MODEL", help="an .onnx file, a bundle folder, classifier@prod or classifier@v1.2.0")
-    add("inputs", metavar="INPUT", nargs="+", help="a file, a folder, or - for a list on standard input")
+    add(
+        "inputs",
+        metavar="INPUT",
+        nargs="+",
+        help="a file, a folder, a DICOMweb address, or - for a list on standard input",
+    )
     add("-o", "--output", metavar="FILE", default="scores.csv", help=".csv or .jsonl (default: scores.csv)")
     add("--heatmaps", metavar="DIR", help="write where the model saw each finding, one PNG for each X-ray")
     add("--embeddings", metavar="FILE", help="write the features of each X-ray to this .npz file")
     add("--studies", metavar="FILE", help="also write one row for each study, with its accession number")
     add("--new-rows", metavar="FILE", help="also write the rows that are new since the last finished run")
     add("--new-studies", metavar="FILE", help="also write the studies that are new or changed since then")
+    add("--sr", metavar="DIR", help="write a DICOM structured report for each study")
+    add("--send", metavar="TARGET", help="send those reports to AE@host:port or a DICOMweb address")
+    add("--captures", action="store_true", help="add the heat maps to --sr and --send, as secondary captures")
+    add(
+        "--days",
+        metavar="N",
+        type=_positive,
+        help="search a DICOMweb input for the last N days' studies only",
+    )
     add(
         "--if-new-model",
         choices=["stop", "continue", "restart"],
@@ -81,12 +96,12 @@ def _run(args: argparse.Namespace) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # read when NumPy loads; each core has a worker
     from monai_siaug.storage.walk import look_up
     from siaug_serving.batch import score_files
-    from siaug_serving.inputs import split_list
+    from siaug_serving.inputs import is_address, split_list
     from siaug_serving.model import Model
 
     inputs = [name for name in args.inputs if name != "-"]
     for name in inputs:
-        if not (os.path.lexists(name) or look_up(name).changed):
+        if not (is_address(name) or os.path.lexists(name) or look_up(name).changed):
             raise SiaugError(f"There is no file or folder {name!r}.")
     if "-" in args.inputs:
         inputs += split_list(sys.stdin.buffer.read())
@@ -99,6 +114,10 @@ def _run(args: argparse.Namespace) -> int:
         studies=args.studies,
         new_rows=args.new_rows,
         new_studies=args.new_studies,
+        sr=args.sr,
+        send=args.send,
+        captures=args.captures,
+        days=args.days,
         shard=args.shard,
         if_new_model=args.if_new_model,
         workers=args.workers,

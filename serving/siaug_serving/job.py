@@ -7,7 +7,7 @@ from pathlib import Path
 
 from monai_siaug.workers import WorkerLost, map_isolated
 from siaug_serving.heatmaps import heatmap_path
-from siaug_serving.inputs import InputFile
+from siaug_serving.inputs import InputFile, is_address
 from siaug_serving.model import Model
 from siaug_serving.outcome import Film, Outcome, Retry, Status
 from siaug_serving.reading import Reader
@@ -32,7 +32,8 @@ class Job:
         with closing(films):
             for source, film in films:
                 if isinstance(film, WorkerLost):
-                    lost = Outcome(Status.FAILED, f"the file {film.reason}", retry=Retry.TWICE)
+                    retry = Retry.ALWAYS if is_address(source.path) else Retry.TWICE
+                    lost = Outcome(Status.FAILED, f"the file {film.reason}", retry=retry)
                     yield source, Film(source.stamp, outcome=lost)
                 else:
                     yield source, self._judge(source, film)

@@ -67,10 +67,11 @@ class Reader:
         with opened(path) as (stream, kind):
             if kind == "DICOM":
                 dataset = open_dicom(stream).dataset
+                origin = self.origin_of(dataset) if self.origin_of else None
                 film.header = header_of(dataset)
                 if reason := skip_reason(film.header):
                     return reason
-                film.origin = self.origin_of(dataset) if self.origin_of else None
+                film.origin = origin
             stream.seek(0)
             content = xxhash.xxh3_128()
             for _ in range(DIGESTED_CHUNKS):

@@ -37,16 +37,17 @@ class Studies:
         self.ledger, self.labels = ledger, labels
 
     def enqueue(self, sink: str) -> None:
-        """Make every study with a result that is new to this sink due for it."""
+        """Make every study with a result that is new to this sink due. Only scores change a report."""
         self.ledger.db.execute(
             "INSERT OR IGNORE INTO due SELECT ?, study_instance_uid FROM results NOT INDEXED"
-            " WHERE id > ? AND study_instance_uid != ''",
-            (sink, max(self.ledger.fact(f"due {sink}") or 0, self.ledger.since())),
+            " WHERE id > ? AND study_instance_uid != '' AND (probabilities IS NOT NULL OR ?)",
+            (sink, max(self.ledger.fact(f"due {sink}") or 0, self.ledger.since()), sink == ROWS),
         )
         self.ledger.note(**{f"due {sink}": self.ledger.newest()})
 
     def lacking(self, sink: str, column: str) -> Iterator[int]:
         """The results whose files must be opened again, since a run that did not ask kept no identifiers."""
+        self.enqueue(sink)
         return self.ledger.column(
             "SELECT id FROM due LEFT JOIN studies USING (uid) CROSS JOIN results ON study_instance_uid = uid"
             f" WHERE sink = ? AND {column} IS NULL AND study_instance_uid != ''",
@@ -121,7 +122,6 @@ class Studies:
         if self.ledger.fact("study columns") != [rows.is_json, rows.columns]:
             self.ledger.note(**{"study columns": [rows.is_json, rows.columns], f"due {ROWS}": 0})
             self.ledger.db.execute("INSERT OR IGNORE INTO behind VALUES (?)", [ROWS])
-        self.enqueue(ROWS)
 
     def write_rows(self, rows: RowFormat) -> None:
         db = self.ledger.db

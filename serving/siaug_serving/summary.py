@@ -25,7 +25,7 @@ class Summary:
     known_failures: int = 0  # among the unchanged files; an earlier run raised the alarm
     failures: list[str] = field(default_factory=list)  # the first few
     without_study: int = 0
-    unreachable: list[str] = field(default_factory=list)  # why a server gave no list
+    remarks: list[str] = field(default_factory=list)
     delivered: Counter[str] = field(default_factory=Counter)  # by destination
     undelivered: list[str] = field(default_factory=list)  # why, for each destination
     seconds: float = 0
@@ -41,7 +41,7 @@ class Summary:
     @property
     def exit_code(self) -> int:
         troubles = {
-            COULD_NOT_RUN: self.listing.empty_folders or self.unreachable,
+            COULD_NOT_RUN: self.listing.empty_folders,
             UNDELIVERED: self.undelivered,
             MODEL_UNCONFIRMED: self.model.warning,
             SOME_FAILED: self.counts[Status.FAILED] or self.listing.unreadable_folders,
@@ -61,7 +61,7 @@ class Summary:
             f"{self.unchanged:,} unchanged{earlier}. Scores are in {self.output}",
             *self._rates(),
         ]
-        lines += [f"Delivered {count:,} {what}" for what, count in self.delivered.items()]
+        lines += [f"Delivered {what}: {count:,}" for what, count in self.delivered.items()]
         if self.by_study and self.without_study:
             lines.append(f"Files that name no study, and so are in the scores alone: {self.without_study:,}")
         if self.listing.walk.hidden_folders:
@@ -71,7 +71,7 @@ class Summary:
             lines.append(f"... and {more:,} more, which the output lists.")
         lines += [f"Cannot read the folder {folder}" for folder in self.listing.unreadable_folders]
         lines += [f"Found no files in {folder}. Is it mounted?" for folder in self.listing.empty_folders]
-        lines += filter(None, [self.model.warning, *self.unreachable, *self.undelivered])
+        lines += filter(None, [self.model.warning, *self.remarks, *self.undelivered[:FAILURES_SHOWN]])
         return "\n".join(map(_harmless, lines))
 
     def _rates(self) -> list[str]:

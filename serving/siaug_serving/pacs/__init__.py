@@ -1,0 +1,1 @@
+"""Reports, and the servers that they go to. Only this folder needs the `pacs` extra."""
