@@ -18,12 +18,22 @@ labels:
   learn: []  # empty for every label of the training set
   uncertain: one  # one, zero or ignore
   rename: {}
+  findings: []  # names of your own findings, if a table has some that we do not know
+  columns: {}  # a column's role, where its name does not show it, such as {Exam: accession_number}
+  values: {}  # what a cell means, such as {probable: 1}
+  blank: null  # unknown, negative or negative_if_read; null lets the table decide, or stops
+  disagreement: null  # majority, any, unknown or last
+  dates: null  # day_first, month_first or year_first
+  sheet: null  # of a workbook with several tables
+  max_unmatched: 0.05  # the share of rows that may match no image
+  vocabulary: null  # a YAML file with your own findings or language, for report text
 
 split:
   seed: 0
   validation: 0.15
   test: 0.2
   label_fraction: 1.0
+  reserve: null  # the share of unlabelled patients held out; null shrinks it as the archive grows
 
 model:
   encoder: resnet18  # resnet50, timm:NAME, hf:OWNER/NAME, a folder, an encoder.pt, or a list of those
@@ -68,11 +78,14 @@ evaluate:
 
 export:
   target_sensitivity: null  # null for Youden's threshold
+  target_specificity: null  # either target may also be a map, such as {Pneumothorax: 0.95}
   int8: false
 
 gate:
   min_auroc: 0.7
   max_parity_error: 0.001
+  margin: 0.03  # a new model must be shown to lose less macro AUROC than this
+  finding_margin: 0.1
 
 studies:
   augmentations: [crop, distort, rotate, cutout, blur, noise, sobel]

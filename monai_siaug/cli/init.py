@@ -6,6 +6,7 @@ import shutil
 import sysconfig
 from pathlib import Path
 
+from monai_siaug.cli.labels import add_label_options, label_settings
 from monai_siaug.errors import SiaugError
 
 EXAMPLES = """examples:
@@ -58,21 +59,29 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         help="resnet18, resnet50, timm:NAME, hf:OWNER/NAME, a folder or an encoder.pt; may be repeated",
     )
     parser.add_argument("--no-pretrain", action="store_true", help="skip self-supervised pretraining")
+    parser.add_argument("--minutes", type=float, metavar="N", help="shorten training to fit (default: 45)")
+    add_label_options(parser)
     parser.set_defaults(run=_run)
 
 
 def _run(args: argparse.Namespace) -> None:
-    from monai_siaug.workspace.create import Site, create_workspace
+    from monai_siaug.workspace.create import Site, Wishes, create_workspace
 
     tables = {option: getattr(args, option) for option in TABLES}
     if not args.images and (any(tables.values()) or args.external):
         raise SiaugError("Tables and --external need --images, the folder of X-rays to train on.")
+    if args.minutes is not None and not (args.images and args.minutes > 0):
+        raise SiaugError("--minutes needs a number above 0, and --images to count.")
     if any(len(site) > 2 for site in args.external):
         raise SiaugError("--external takes a folder and at most one table. Repeat it for each site.")
     sites = [Site(args.images, tables)] if args.images else []
     sites += [Site(images, {"labels": labels}) for images, *labels in args.external]
-    preset = create_workspace(args.folder, sites, args.preset, args.encoder, not args.no_pretrain)
+    labels = label_settings(args).model_dump(mode="json", exclude_defaults=True)
+    if args.vocabulary:
+        labels["vocabulary"] = str(args.vocabulary.resolve())
+    wishes = Wishes(args.preset, args.encoder, not args.no_pretrain, args.minutes, labels)
+    told = create_workspace(args.folder, sites, wishes)
     steps = [f"cd {shlex.quote(str(args.folder))}", "dvc repro"]
     if not shutil.which("siaug"):  # DVC finds the stages' command on PATH
         steps.insert(0, f'export PATH={shlex.quote(sysconfig.get_path("scripts"))}:"$PATH"')
-    print(f"Made a workspace with the {preset} preset. Next:", *steps, sep="\n  ")
+    print(f"{told} Next:", *steps, sep="\n  ")

@@ -21,6 +21,11 @@ USUAL_FOLDS = 3
 FILE = "out-of-fold.npz"
 
 
+def fold_count(settings: Training, images: int) -> int:
+    asked = settings.selection.folds
+    return USUAL_FOLDS * (images <= FEW_IMAGES) if asked == "auto" else asked
+
+
 @dataclass(frozen=True, eq=False)
 class Folds:
     training: Cohort
@@ -28,8 +33,7 @@ class Folds:
 
     @classmethod
     def of(cls, training: Cohort, settings: Training) -> "Folds":
-        asked = settings.selection.folds
-        return cls(training, USUAL_FOLDS * (len(training) <= FEW_IMAGES) if asked == "auto" else asked)
+        return cls(training, fold_count(settings, len(training)))
 
     def held_out(self, fold: int | None) -> np.ndarray:
         """Rows are in the order of their pictures' digests, so patients are dealt out at random."""

@@ -1,10 +1,12 @@
 """A new workspace: the project's own pipeline files, with a preset and the user's data in params.yaml."""
 
+import math
 import re
 import shutil
 import subprocess
+import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,7 @@ from monai_siaug.params.encoders import GREY_RESNETS
 from monai_siaug.workspace.template import HERE, TEMPLATE, template_files
 
 PAPER_VINDR_EPOCHS = 150
+USUAL_MINUTES = 45
 
 
 @dataclass(frozen=True)
@@ -25,14 +28,18 @@ class Site:
     tables: dict[str, list[Path]]  # by the key of params.yaml: labels, reports or weak_labels
 
 
-def create_workspace(
-    folder: Path,
-    sites: list[Site],
-    preset: str | None,
-    encoders: Sequence[str] = (),
-    pretrain: bool = True,
-) -> str:
-    """The first of `sites` is the training set, and the others are external."""
+@dataclass(frozen=True)
+class Wishes:
+    preset: str | None = None
+    encoders: Sequence[str] = ()
+    pretrain: bool = True
+    minutes: float | None = None
+    labels: Mapping[str, Any] = field(default_factory=dict)  # keys of that section
+
+
+def create_workspace(folder: Path, sites: list[Site], wishes: Wishes) -> str:
+    """The first of `sites` is for training, and the others are external. Returns what to tell the user."""
+    preset = wishes.preset
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise SiaugError(f"{folder} is not empty. Name a new folder.")
     if not shutil.which("git"):
@@ -55,18 +62,40 @@ def create_workspace(
         document["data"]["sets"] = _data_sets(sites, balanced=preset == "paper")
         balanced = [name for name, entry in document["data"]["sets"].items() if entry.get("balanced")]
         document["studies"]["site_epochs"] = dict.fromkeys(balanced, PAPER_VINDR_EPOCHS)
-    if encoders:
-        _use_encoders(document, encoders)
-    if not pretrain:
+    document["labels"].update(wishes.labels)
+    if wishes.encoders:
+        _use_encoders(document, wishes.encoders)
+    if not wishes.pretrain:
         document["pretrain"]["methods"].clear()
-    Params.checked(document)
+    params, told = Params.checked(document), f"Made a workspace with the {preset} preset."
+    if sites and (wishes.minutes or preset in ("cpu", "gpu")):
+        told += " " + _fit_to_time(document, params, wishes.minutes or USUAL_MINUTES)
 
     for name, text in template_files().items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text, "utf-8")
     yaml.dump(document, folder / paths.PARAMS)
     _first_commit(folder)
-    return preset
+    return told
+
+
+def _fit_to_time(document: Any, params: Params, minutes: float) -> str:
+    """The epochs go into params.yaml as numbers, so the run does not depend on this measurement again."""
+    from monai_siaug.workspace.budget import estimate_minutes, fit, workload
+    from monai_siaug.workspace.speeds import Speeds
+
+    work = workload(params)
+    print(f"Found {work.images:,} images. Timing this machine.", file=sys.stderr)
+    speeds = Speeds(params)
+    _overwrite(document, changes := fit(params, work, speeds, minutes))
+    estimate = estimate_minutes(params.changed(**changes), work, speeds)
+    told = f"The run should take about {estimate:.0f} minutes on this machine."
+    if estimate > minutes:
+        return f"{told} That is with one epoch of everything, and {minutes:g} minutes are too few for it."
+    if changes:
+        full = estimate_minutes(params, work, speeds)
+        told += f" Training was shortened to fit; --minutes {math.ceil(full)} would keep all of it."
+    return told
 
 
 def _use_encoders(document: Any, encoders: Sequence[str]) -> None:
@@ -94,11 +123,11 @@ def _preset_for_this_machine() -> str:
 def _overwrite(document: Any, values: Mapping[str, Any]) -> None:
     """Leaf by leaf, which keeps the comments."""
     for key, value in values.items():
-        if key == "sets" or document[key] == value:
+        if key == "sets" or document.get(key) == value:
             continue
-        if isinstance(value, Mapping) and document[key]:
+        if isinstance(value, Mapping) and document.get(key):
             _overwrite(document[key], value)
-        elif isinstance(value, list) and isinstance(document[key], list):
+        elif isinstance(value, list) and isinstance(document.get(key), list):
             document[key].clear()
             document[key].extend(value)
         else:

@@ -6,9 +6,13 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
+from monai_siaug import paths
 from monai_siaug.errors import SiaugError
+from monai_siaug.labels.names import label_names
+from monai_siaug.labels.spelling import Speller
 from monai_siaug.params import load_params
 from monai_siaug.storage.atomic import replacing
+from monai_siaug.storage.parquet import read_parquet
 from monai_siaug.workspace.merging import Conflict, merged
 from monai_siaug.workspace.template import FORMAT, HERE, PIPELINE, template_files, workspace_format
 
@@ -39,6 +43,21 @@ def _upgraded(name: Path, released_id: str | None, new: str) -> str:
     return merged(name, old, users, new)
 
 
+def _keep_own_findings() -> list[str]:
+    """Format 1 took any column of yes and no for a label. Now a name that we do not know must be listed."""
+    speller = Speller(load_params().labels)
+    names = {name for file in paths.SPLITS.rglob("*.parquet") for name in label_names(read_parquet(file)[0])}
+    if not (own := sorted(name for name in names if not speller.knows(name))):
+        return []
+    yaml = YAML()
+    yaml.width = 4096
+    document = yaml.load(paths.PARAMS)
+    document.setdefault("labels", {}).setdefault("findings", []).extend(own)
+    with replacing(paths.PARAMS) as scratch:
+        yaml.dump(document, scratch)
+    return [f"Added your labels {', '.join(own)} to labels.findings. Remove any that is no finding."]
+
+
 def upgrade(take_new: bool = False) -> list[str]:
     """Returns what to tell the user. With `take_new`, a file whose edits clash is set aside and replaced."""
     load_params()
@@ -60,6 +79,7 @@ def upgrade(take_new: bool = False) -> list[str]:
         )
 
     told = [f"Kept your edits of {name}." for name, text in texts.items() if text != template[name]]
+    told += _keep_own_findings()
     # dvc.yaml states the format, so it goes last: an upgrade that was cut short can be run again.
     for name in sorted(texts, key=PIPELINE.__eq__):
         if name in conflicts:

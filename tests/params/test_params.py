@@ -44,9 +44,10 @@ def test_a_mistake_stops_the_first_stage_and_is_named(workspace, capsys, old, ne
 
 @pytest.mark.parametrize("preset", ["cpu", "gpu", "paper"])
 def test_a_preset_keeps_nothing_of_the_demo(tmp_path, preset):
-    assert main(["init", str(tmp_path / "w"), "--images", str(tmp_path), "--preset", preset]) == 0
+    assert main(["init", str(tmp_path / "w"), "--preset", preset]) == 0
     wanted = YAML(typ="safe").load(ROOT / "monai_siaug/workspace/presets.yaml")[preset]
-    wanted["data"]["sets"] = {"main": {"role": "train", "images": tmp_path}}
+    wanted["data"] |= load_params(ROOT / "params.yaml").data.model_dump(include={"sets", "phantoms"})
+    wanted.pop("labels", None)  # the phantoms have their own findings
     assert load_params(tmp_path / "w/params.yaml") == Params.checked(wanted)
 
 

@@ -4,10 +4,14 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from ruamel.yaml import YAML
 
+from monai_siaug import paths
 from monai_siaug.cli.main import main
+from monai_siaug.params import load_params
+from monai_siaug.storage.parquet import write_parquet
 from monai_siaug.workspace.template import template_files
 from tests.release.released import shell, unpack_release
 
@@ -49,14 +53,14 @@ def test_untouched_copies_become_todays_and_params_stay(capsys):
 
 def test_edits_are_kept():
     edit("dvc.yaml", "  export:\n", "  mine:\n    cmd: echo mine\n\n  export:\n")
-    edit("dvc.yaml", "reports/report.html: {push: false}", "reports/report.html")
+    edit("dvc.yaml", "- reports/plots\n", "- reports/plots: {push: false}\n")
     edit("bundles/finetune/configs/train.yaml", "label_share: 1.0", "label_share: 0.5")
     edit(".gitignore", "/data/\n", "/data/\n*.bak\n")
     edit(".dvc/config", "[core]\n", "[core]\n    autostage = true\n")
     assert main(["upgrade"]) == 0
     stages = YAML(typ="safe").load(Path("dvc.yaml"))["stages"]
     assert stages["mine"] == {"cmd": "echo mine"} and "train" in stages and "baseline" not in stages
-    assert "reports/report.html" in stages["report"]["outs"]
+    assert {"reports/plots": {"push": False}} in stages["report"]["outs"]
     bundle = YAML(typ="safe").load(Path("bundles/finetune/configs/train.yaml"))
     assert bundle["label_share"] == 0.5 and "monai_siaug.networks" not in str(bundle)
     assert "*.bak" in Path(".gitignore").read_text() and "autostage" in Path(".dvc/config").read_text()
@@ -81,3 +85,10 @@ def test_git_takes_only_what_is_listed():
         name.write_text("x")
     new = subprocess.check_output(["git", "ls-files", "--others", "--exclude-standard"], text=True)
     assert new.split() == ["dvc.lock", "reports/metrics.json"]
+
+
+def test_labels_with_names_of_the_users_own_stay_labels():
+    columns = {"label:Pacemaker wire": [1.0], "label:Edema": [0.0]}
+    write_parquet(pd.DataFrame(columns), paths.SPLITS / "train.parquet")
+    assert main(["upgrade"]) == 0
+    assert load_params().labels.findings == ["Pacemaker wire"]

@@ -1,0 +1,38 @@
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from monai_siaug.params import Params
+from monai_siaug.workspace.budget import Workload, estimate_minutes, fit
+
+PARAMS = Params.checked(
+    {"data": {"sets": {"a": {"role": "train", "images": "."}}}, "finetune": {"epochs": 10, "baselines": []}}
+)
+WORK = Workload(images=20_000, labelled=10_000, decoding=0)
+
+
+def rates(training=0.0, pretraining=0.0):
+    return SimpleNamespace(
+        training=lambda _: training, pretraining=lambda _: pretraining, scoring=lambda _, exported=False: 0
+    )
+
+
+def test_the_estimate_counts_each_image_of_each_epoch():
+    idle = estimate_minutes(PARAMS, WORK, rates())
+    assert estimate_minutes(PARAMS, WORK, rates(training=0.006)) - idle == pytest.approx(
+        10 * 7000 * 0.006 / 60
+    )
+    assert estimate_minutes(PARAMS, WORK, rates(pretraining=0.003)) - idle == pytest.approx(
+        100 * 17_000 * 0.003 / 60
+    )
+
+
+@given(st.floats(1, 300))
+def test_the_changes_fit_the_minutes_or_are_the_shortest_run(minutes):
+    machine = rates(0.006, 0.003)
+    fitted = PARAMS.changed(**(changes := fit(PARAMS, WORK, machine, minutes)))
+    shortest = (fitted.pretrain.epochs, fitted.finetuning.epochs) == (1, 1)
+    assert estimate_minutes(fitted, WORK, machine) <= minutes or shortest
+    assert bool(changes) == (estimate_minutes(PARAMS, WORK, machine) > minutes)
