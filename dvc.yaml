@@ -19,16 +19,18 @@ stages:
     deps: [data/listing.parquet, data/code/ingest]
     params: [data.size]
     outs:
-      - data/store: {persist: true, push: false}
+      # What holds pixels or ids is never cached, so that it can be erased. DVC's run cache would
+      # still take a copy, but not from a stage with an output that persists.
+      - data/store: {cache: false, persist: true}
 
   split:
     cmd: siaug split
-    deps: [data/store, data/listing.parquet, data/labels, data/code/split]
+    deps: [data/store/index.parquet, data/listing.parquet, data/labels, data/code/split]
     params: [data.sets, labels, split]
     outs:
       - data/splits
-      - data/manifest.csv: {push: false}
-      - data/contact-sheet.png: {push: false}
+      - data/manifest.csv: {cache: false, persist: true}
+      - data/contact-sheet.png: {cache: false, persist: true}
       - reports/cohort.json: {cache: false}
 
   # These two stages keep each finished run in models/.checkpoints, and repeat only those that changed.
@@ -92,10 +94,11 @@ stages:
 
   report:
     cmd: siaug report
-    deps: [models/classifier, data/predictions, data/splits, reports/cohort.json, reports/candidates.json, data/code/report]
+    deps: [models/classifier, data/predictions, data/splits, data/manifest.csv, reports/cohort.json, reports/candidates.json, data/code/report]
     params: [evaluate]
     outs:
-      - reports/report.html: {push: false}
+      - reports/report.html: {cache: false, persist: true}
+      - reports/mistakes.csv: {cache: false, persist: true}
       - reports/plots
     metrics:
       - reports/metrics.json: {cache: false}

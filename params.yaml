@@ -33,7 +33,6 @@ split:
   validation: 0.15
   test: 0.2
   label_fraction: 1.0
-  reserve: null  # the share of unlabelled patients held out; null shrinks it as the archive grows
 
 model:
   encoder: resnet18  # resnet50, timm:NAME, hf:OWNER/NAME, a folder, an encoder.pt, or a list of those

@@ -68,7 +68,7 @@ class Encoder(nn.Module):
         super().__init__()
         self.network: Any = network
         self.blueprint, self.expects = blueprint, expects
-        self.seen: dict[str, Any] | None = {}  # a packed `Seen`; None for weights that predate the record
+        self.seen: dict[str, Any] | None = {}  # "trained" and "chosen", as packed `Seen`; None if unknown
         self.register_buffer("mean", torch.tensor(expects.mean).view(-1, 1, 1))
         self.register_buffer("deviation", torch.tensor(expects.deviation).view(-1, 1, 1))
 

@@ -29,12 +29,16 @@ def prior_odds(cohort: Cohort) -> torch.Tensor:
     return torch.tensor(odds, dtype=torch.float32)
 
 
-def record_seen(encoder: Encoder, *cohorts: Cohort, teachers: Sequence[Encoder] = ()) -> None:
+def record_seen(
+    encoder: Encoder, trained: Cohort, chosen: Cohort | None = None, teachers: Sequence[Encoder] = ()
+) -> None:
     """Add the patients who trained or chose these weights to those of the stages before."""
     earlier = [each.seen for each in (encoder, *teachers)]
-    now = Seen.of(*(cohort.table for cohort in cohorts))
-    known = [Seen.unpacked(packed) for packed in earlier if packed is not None]
-    encoder.seen = reduce(or_, known, now).packed() if len(known) == len(earlier) else None
+    known, record = [packed for packed in earlier if packed is not None], {}
+    for kind, cohort in {"trained": trained, "chosen": chosen}.items():
+        now = Seen() if cohort is None else Seen.of(cohort.table)
+        record[kind] = reduce(or_, (Seen.unpacked(each.get(kind, {})) for each in known), now).packed()
+    encoder.seen = record if len(known) == len(earlier) else None
 
 
 def start_encoder(

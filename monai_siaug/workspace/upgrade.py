@@ -8,6 +8,7 @@ from ruamel.yaml import YAML
 
 from monai_siaug import paths
 from monai_siaug.errors import SiaugError
+from monai_siaug.ingest.old_cache import clear_old_cache
 from monai_siaug.labels.names import label_names
 from monai_siaug.labels.spelling import Speller
 from monai_siaug.params import load_params
@@ -80,6 +81,8 @@ def upgrade(take_new: bool = False) -> list[str]:
 
     told = [f"Kept your edits of {name}." for name, text in texts.items() if text != template[name]]
     told += _keep_own_findings()
+    if freed := clear_old_cache():
+        told.append(f"Removed {freed / 1e6:,.1f} MB of copied pictures and ids from DVC's cache.")
     # dvc.yaml states the format, so it goes last: an upgrade that was cut short can be run again.
     for name in sorted(texts, key=PIPELINE.__eq__):
         if name in conflicts:
