@@ -3,7 +3,9 @@
 import argparse
 from pathlib import Path
 
-from monai_siaug.cli.evaluate import add_sample_options, sample_settings
+from monai_siaug import paths
+from monai_siaug.cli.evaluate import add_sample_options
+from monai_siaug.cli.labels import label_settings
 from monai_siaug.errors import SiaugError
 
 DESCRIPTION = """Refit a model's calibration, thresholds and unfamiliarity limit to a site's labelled images,
@@ -66,11 +68,12 @@ def run(args: argparse.Namespace) -> None:
     from pydantic import ValidationError
 
     from monai_siaug.export.new_site import calibrate, own_wishes, summary
+    from monai_siaug.params import load_params
     from monai_siaug.params.evidence import Export
     from monai_siaug.registry.subject import open_subject
-    from monai_siaug.report.new_data import new_sample
+    from monai_siaug.report.samples import new_sample
 
-    params, labels = sample_settings(args)
+    params, labels = load_params() if paths.PARAMS.is_file() else None, label_settings(args)
     subject = open_subject(args.model, args.repo)
     info = subject.model.info
     try:

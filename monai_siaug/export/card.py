@@ -6,9 +6,10 @@ import re
 import numpy as np
 
 from monai_siaug.deployed.model_file import ModelInfo
+from monai_siaug.export.validation import Cases
 from monai_siaug.params.evidence import Export
 from monai_siaug.report.exposure import Exposure
-from monai_siaug.report.scoring import Answers, Units, matched
+from monai_siaug.report.scoring import Units
 from monai_siaug.report.verdict import MINED
 from monai_siaug.splits.cohort import Cohort
 from monai_siaug.stats.metrics import label_aurocs
@@ -32,7 +33,8 @@ pretraining included{doubt}. The model file holds that record as keyed pseudonym
 
 ## Validation
 
-Macro AUROC is {auroc:.3f}{mined}. Validation also chose the model, so these figures flatter it.
+Macro AUROC on validation{folds} is {auroc:.3f}{mined}.
+The same patients chose the model, so these figures flatter it.
 Those of the test set, with intervals and subgroups, are in the workspace's `reports/report.html`.
 A label that has too few cases, or is not shown to beat chance, gets probabilities but no verdicts.
 
@@ -41,7 +43,8 @@ A label that has too few cases, or is not shown to beat chance, gets probabiliti
 ## Limits
 
 - A picture with unfamiliarity above {limit:.3g}, just over validation's 99th percentile, gets no verdicts
-  from `siaug-score`. A familiar picture can still come from patients or equipment that the model never met.
+  from `siaug-score`{check}.
+  A familiar picture can still come from patients or equipment that the model never met.
 - The model repeats the mistakes of its labels, and may have learnt signs of treatment instead of disease.
 - It knows only the labels above: low probabilities do not mean a normal film.
 
@@ -67,12 +70,10 @@ def _table(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
-def _label_table(info: ModelInfo, validation: Cohort, found: Answers) -> str:
-    units = Units(validation)
-    scored, rows = matched(info, validation, found).by(units), []
-    aurocs = label_aurocs(scored.targets, scored.probabilities)
+def _label_table(info: ModelInfo, cases: Cases, unit: str) -> str:
+    aurocs, rows = label_aurocs(cases.targets, cases.scores), []
     goals = Export(**info.lineage["parameters"]["export"]).targets(info.labels)
-    columns = zip(info.labels, scored.targets.T, scored.probabilities.T, aurocs, goals, strict=True)
+    columns = zip(info.labels, cases.targets.T, cases.scores.T, aurocs, goals, strict=True)
     for label, truth, scores, auroc, goal in columns:
         if (threshold := info.thresholds[label]) is None:
             figures = [info.no_verdict[label], "", "", "", ""]
@@ -80,12 +81,12 @@ def _label_table(info: ModelInfo, validation: Cohort, found: Answers) -> str:
             rates = np.mean(scores[truth == 1] >= threshold), np.mean(scores[truth == 0] < threshold)
             figures = [f"{auroc:.3f}", f"{threshold:.3g}", str(goal), *(f"{rate:.2f}" for rate in rates)]
         rows.append([_plain(label), f"{np.sum(truth == 1):,}", *figures])
-    header = ["Label", f"Positive {units.name}", "AUROC", "Threshold", "Set by", "Sensitivity", "Specificity"]
+    header = ["Label", f"Positive {unit}", "AUROC", "Threshold", "Set by", "Sensitivity", "Specificity"]
     return _table(header, rows)
 
 
-def model_card(info: ModelInfo, cohorts: dict[str, Cohort], found: Answers, int8: str) -> str:
-    """`found` is on validation, and `int8` says what became of the INT8 model."""
+def model_card(info: ModelInfo, cohorts: dict[str, Cohort], tuning: Cohort, cases: Cases, int8: str) -> str:
+    """`cases` has the probabilities of `tuning`, and `int8` says what became of the INT8 model."""
     exposure, counts = Exposure.of(info), []
     for part, cohort in cohorts.items():
         known, patients = exposure.among(cohort.table, or_chosen=False), cohort.table.patient
@@ -100,8 +101,10 @@ def model_card(info: ModelInfo, cohorts: dict[str, Cohort], found: Answers, int8
         data=_table(["Part", "Images", "Patients", "Patients that it trained on"], counts),
         auroc=info.validation_auroc,
         mined=f" {MINED}, as is every figure here" * info.mined_reference,
-        labels=_label_table(info, cohorts["validation"], found),
+        folds=" and on training patients by cross-validation" * (len(tuning) > len(cohorts["validation"])),
+        labels=_label_table(info, cases, Units(tuning).name),
         limit=info.unfamiliar_limit,
+        check=", nor does one that fails the picture check" * bool(info.picture_faults),
         parity=info.parity_error,
         int8=int8,
         lineage=json.dumps(info.lineage, indent=2),

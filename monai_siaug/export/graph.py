@@ -2,7 +2,6 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import onnx
@@ -10,10 +9,8 @@ from onnx import helper, numpy_helper
 
 from monai_siaug.deployed import model_file
 from monai_siaug.deployed.model_file import ModelInfo
+from monai_siaug.export.unfamiliarity import Unfamiliarity
 from monai_siaug.stats.calibration import Calibration
-
-if TYPE_CHECKING:  # it needs torch
-    from monai_siaug.export.unfamiliarity import Unfamiliarity
 
 _TAIL = """tail () => () {
     scaled_evidence = Mul(evidence, calibration_slope)
@@ -24,15 +21,12 @@ _TAIL = """tail () => () {
 
     centred = Sub(appearance, centre)
     white = MatMul(centred, whitening)
-    mahalanobis = ReduceL2<keepdims = 0>(white, across)
-    towards_faults = MatMul(white, faults)
-    towards_nearest_fault = ReduceMax<keepdims = 0>(towards_faults, across)
-    unfamiliarity = Max(mahalanobis, towards_nearest_fault)
+    unfamiliarity = ReduceL2<keepdims = 0>(white, across)
 }"""
 
 
 def assemble(
-    trunk: onnx.ModelProto, calibration: Calibration, unfamiliarity: "Unfamiliarity"
+    trunk: onnx.ModelProto, calibration: Calibration, unfamiliarity: Unfamiliarity
 ) -> onnx.ModelProto:
     model = onnx.ModelProto()
     model.CopyFrom(trunk)

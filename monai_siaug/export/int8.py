@@ -14,10 +14,9 @@ from monai_siaug.deployed.model_file import ModelInfo
 from monai_siaug.export import graph
 from monai_siaug.export.activations import observe
 from monai_siaug.export.quantise import Quantiser
+from monai_siaug.export.safeguards import safeguarded
 from monai_siaug.export.trunk import FeatureReader, sample
-from monai_siaug.export.unfamiliarity import fit_unfamiliarity
-from monai_siaug.export.validation import validated, verdicts
-from monai_siaug.report.scoring import Answers
+from monai_siaug.export.validation import verdicts
 from monai_siaug.splits.cohort import Cohort
 from monai_siaug.stats.calibration import Calibration
 
@@ -75,15 +74,14 @@ def export_int8(
     info: ModelInfo,
     training: Cohort,
     validation: Cohort,
-    exact: Answers,
+    exact: np.ndarray,
     file: Path,
 ) -> str:
-    """Write the fastest model that agrees with `exact`, if any, and say what happened."""
+    """Write the fastest model that agrees with the probabilities `exact`, if any, and say what happened."""
     for share, quantised in _ladder(trunk, training):
-        read = FeatureReader(quantised)
-        features = read(validation, "Validation images in INT8")
+        features = FeatureReader(quantised)(validation, "Validation images in INT8")
         probabilities = calibration.probabilities(features.logits)
-        found = agreement(info, exact.probabilities, probabilities)
+        found = agreement(info, exact, probabilities)
         finding = f"with {share:.0%} of the arithmetic in 8 bits, {found}"
         if found.enough:
             break
@@ -94,11 +92,7 @@ def export_int8(
             f"The limits are {MAX_FLIPPED:.0%} and {MIN_CORRELATION}."
         )
 
+    info = replace(info, precision="int8", parity_error=float(np.abs(probabilities - exact).max()))
     # Fitted afresh: to the float model's distance, rounding noise looks unfamiliar.
-    unfamiliarity = fit_unfamiliarity(read, training, features.appearance)
-    error = float(np.abs(probabilities - exact.probabilities).max())
-    info = replace(info, precision="int8", parity_error=error)
-    own = exact._replace(probabilities=probabilities, distances=unfamiliarity(features.appearance))
-    info = validated(info, validation, own)
-    graph.save(graph.assemble(quantised, calibration, unfamiliarity), info, file)
+    graph.save(*safeguarded(quantised, calibration, info, training, validation, features), file)
     return f"{file.name} was kept: {finding} on validation."

@@ -7,7 +7,18 @@ from monai_siaug import paths
 from monai_siaug.params import Params
 from monai_siaug.report.exposure import split_hashes
 
-_SHAPES_THE_MODEL = {"seed", "labels", "split", "model", "pretrain", "probe", "finetune", "distil", "export"}
+_SHAPES_THE_MODEL = {
+    "seed",
+    "labels",
+    "split",
+    "model",
+    "pretrain",
+    "probe",
+    "finetune",
+    "distil",
+    "selection",
+    "export",
+}
 
 
 def parameters(params: Params) -> dict[str, Any]:

@@ -12,7 +12,8 @@ from scipy.special import expit, logit
 from monai_siaug.deployed.model_file import FORMAT, ModelInfo
 from monai_siaug.errors import SiaugError
 from monai_siaug.export import graph
-from monai_siaug.export.validation import TOO_FEW, Cases, cases_of, tuned, unfamiliar_limit, validated
+from monai_siaug.export.unfamiliarity import unfamiliar_limit
+from monai_siaug.export.validation import TOO_FEW, Cases, cases_of, tuned, validated
 from monai_siaug.params.evidence import Export, Target
 from monai_siaug.report.exposure import Subject
 from monai_siaug.report.scoring import Answers, answers, matched
@@ -88,7 +89,7 @@ def calibrate(subject: Subject, cohort: Cohort, wishes: Export, output: Path) ->
     targets[:, scored.model_columns] = scored.targets
     cohort = replace(cohort, labels=old.labels, targets=targets)
     logits = logit(found.probabilities.astype(np.float64).clip(*graph.PROBABILITY_RANGE))
-    cases = cases_of(cohort, logits, found.refused(unfamiliar_limit(found.distances, found.faulty)))
+    cases = cases_of(cohort, logits)
     if not (refit := well_supported(cases.targets, cases.patients)).any():
         raise SiaugError(
             f"No finding has {MIN_PATIENTS} positive and {MIN_PATIENTS} negative patients among these "

@@ -17,17 +17,17 @@ from monai_siaug.export.bundle import CARD, INT8_IN_BUNDLE, WEIGHTS, fill_metada
 from monai_siaug.export.card import model_card
 from monai_siaug.export.int8 import export_int8
 from monai_siaug.export.lineage import lineage
+from monai_siaug.export.safeguards import safeguarded
 from monai_siaug.export.trunk import FeatureReader, batches, export_trunk, sample
-from monai_siaug.export.unfamiliarity import fit_unfamiliarity
-from monai_siaug.export.validation import cases_of, tuned, unfamiliar_limit, validated
+from monai_siaug.export.validation import cases_of, tuned
 from monai_siaug.params import Params
 from monai_siaug.report.exposure import Exposure
-from monai_siaug.report.scoring import Answers
 from monai_siaug.report.verdict import MINED
 from monai_siaug.splits.cohort import Cohort, load_cohort
 from monai_siaug.splits.seen import Seen
 from monai_siaug.stats.calibration import Calibration
 from monai_siaug.storage.json_file import read_json
+from monai_siaug.training.folds import Folds
 
 PARITY_IMAGES = 64
 TYPICAL_IMAGES = 32
@@ -79,34 +79,35 @@ def _parity_error(model: bytes, classifier: Scorer, validation: Cohort) -> float
 
 
 def _exposure(encoders: list[Encoder], cohorts: dict[str, Cohort]) -> Exposure:
-    """Where an encoder has no record, today's pool is the best guess."""
-    trained = Seen.of(cohorts["train"].table)
-    for encoder in encoders:
-        trained |= Seen.of(cohorts["pool"].table) if encoder.seen is None else Seen.unpacked(encoder.seen)
-    complete = all(encoder.seen is not None for encoder in encoders)
-    return Exposure(trained, Seen.of(cohorts["validation"].table), complete)
+    """The picture check learns from today's pool, which is also the best guess where a record is missing."""
+    trained, chosen = (
+        Seen.of(cohorts["pool"].table, cohorts["train"].table),
+        Seen.of(cohorts["validation"].table),
+    )
+    for record in (encoder.seen or {} for encoder in encoders):
+        trained |= Seen.unpacked(record.get("trained", {}))
+        chosen |= Seen.unpacked(record.get("chosen", {}))
+    return Exposure(trained, chosen, complete=all(encoder.seen is not None for encoder in encoders))
 
 
 def _write(bundle: Path, params: Params) -> ModelInfo:
     comparison = read_json(paths.COMPARISON)
     winner = comparison["winner"]
+    members = comparison.get("members", [winner])
     cohorts = {part: load_cohort(part) for part in ("pool", "train", "validation", "test")}
     training, validation = cohorts["train"], cohorts["validation"]
-    classifier = _winner(params, comparison.get("members", [winner]), training)
+    classifier = _winner(params, members, training)
     encoders = [member.encoder for member in classifier.classifiers]
 
     trunk = export_trunk(classifier)
-    read = FeatureReader(trunk)
-    features = read(validation, "Validation images")
+    features = FeatureReader(trunk)(validation, "Validation images")
     if not np.isfinite(features.logits).all():
         raise SiaugError(f"{winner} gives scores that are not numbers. Lower its learning_rate.")
-    unfamiliarity = fit_unfamiliarity(read, training, features.appearance)
-    distances, faulty = unfamiliarity(features.appearance), np.zeros(len(validation), bool)
     info = ModelInfo(
         labels=classifier.labels,
         size=classifier.size,
         thresholds={},
-        unfamiliar_limit=unfamiliar_limit(distances, faulty),
+        unfamiliar_limit=0,
         candidate=winner,
         lineage=lineage(params, {part: cohort.fingerprint() for part, cohort in cohorts.items()})
         | {
@@ -117,14 +118,13 @@ def _write(bundle: Path, params: Params) -> ModelInfo:
         pixel_pipeline=training.store.pixel_pipeline,
         seen=_exposure(encoders, cohorts).packed(),
     )
-    refused = (distances > info.unfamiliar_limit) | faulty
-    calibration, info = tuned(info, cases_of(validation, features.logits, refused), params.export)
+    folds = Folds.of(training, params)
+    tuning = folds.tuning(validation)
+    cases = cases_of(tuning, folds.logits(features.logits, [paths.candidate(name) for name in members]))
+    calibration, info = tuned(info, cases, params.export)
     _absorb(classifier, calibration)
-    model = graph.assemble(trunk, calibration, unfamiliarity)
-
-    found = Answers(calibration.probabilities(features.logits), distances, faulty)
+    model, info = safeguarded(trunk, calibration, info, training, validation, features)
     info = replace(info, parity_error=_parity_error(model.SerializeToString(), classifier, validation))
-    info = validated(info, validation, found)
     graph.save(model, info, bundle / paths.ONNX_IN_BUNDLE)
     save_classifier(classifier, bundle / WEIGHTS)
 
@@ -132,11 +132,13 @@ def _write(bundle: Path, params: Params) -> ModelInfo:
     if params.export.int8 and not (len(encoders) == 1 and encoders[0].quantisable):
         print(int8 := f"No INT8 model was made: that step is for one plain ResNet, which {winner} is not.")
     elif params.export.int8:
-        int8 = export_int8(trunk, calibration, info, training, validation, found, bundle / INT8_IN_BUNDLE)
+        exact = calibration.probabilities(features.logits)
+        int8 = export_int8(trunk, calibration, info, training, validation, exact, bundle / INT8_IN_BUNDLE)
         print(int8)
     fill_metadata(bundle, info)
     (bundle / CARD).parent.mkdir(exist_ok=True)
-    (bundle / CARD).write_text(model_card(info, cohorts, found, int8), encoding="utf-8")
+    cases = cases._replace(scores=calibration.probabilities(cases.scores))
+    (bundle / CARD).write_text(model_card(info, cohorts, tuning, cases, int8), encoding="utf-8")
     return info
 
 

@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ _PIXELS_PER_BATCH = 8 * 224 * 224
 
 class Features(NamedTuple):
     logits: np.ndarray  # [images, labels]
+    embedding: np.ndarray  # [images, features]
     appearance: np.ndarray  # [images, channels]
 
 
@@ -77,11 +78,9 @@ class FeatureReader:
     def __init__(self, trunk: onnx.ModelProto) -> None:
         self._session = open_session(trunk.SerializeToString())
 
-    def __call__(
-        self, cohort: Cohort, title: str, change: Callable[[np.ndarray], np.ndarray] = np.asarray
-    ) -> Features:
+    def __call__(self, cohort: Cohort, title: str) -> Features:
         pooled = []
         for pictures in batches(cohort, title):
-            evidence, _, appearance = self._session.run(OUTPUTS, {INPUT: as_input(change(pictures))})
-            pooled.append([evidence.mean((2, 3)), appearance])
+            evidence, embedding, appearance = self._session.run(OUTPUTS, {INPUT: as_input(pictures)})
+            pooled.append([evidence.mean((2, 3)), embedding, appearance])
         return Features(*map(np.concatenate, zip(*pooled, strict=True)))

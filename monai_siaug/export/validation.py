@@ -6,27 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from monai_siaug.deployed.model_file import ModelInfo
+from monai_siaug.export.unfamiliarity import unfamiliar_limit
 from monai_siaug.params.evidence import Export
 from monai_siaug.report.scoring import Answers, Units
 from monai_siaug.splits.cohort import Cohort
 from monai_siaug.stats.calibration import Calibration, fit_calibration, fit_thresholds
+from monai_siaug.stats.drift import drift_reference
 from monai_siaug.stats.metrics import selection_auroc, well_supported
 
-FAMILIAR_SHARE = 0.99
-# A 99th percentile rests on a handful of patients, and new ones exceed it several times as often as it says.
-# On validation the faults begin at about 1.25 times it.
-LIMIT_MARGIN = 1.15
 TOO_FEW = "too few validation cases"
 AT_CHANCE = "not shown to beat chance on validation"
-
-
-def limit_of(distances: np.ndarray) -> np.ndarray:
-    return np.quantile(distances, FAMILIAR_SHARE, axis=0, method="higher")
-
-
-def unfamiliar_limit(distances: np.ndarray, faulty: np.ndarray) -> float:
-    """Pictures that fail the picture check must not widen it."""
-    return float(limit_of(distances if faulty.all() else distances[~faulty])) * LIMIT_MARGIN
 
 
 class Cases(NamedTuple):
@@ -37,14 +26,14 @@ class Cases(NamedTuple):
     patients: np.ndarray
 
 
-def cases_of(cohort: Cohort, scores: np.ndarray, refused: np.ndarray) -> Cases:
+def cases_of(cohort: Cohort, scores: np.ndarray) -> Cases:
     units, labels = Units(cohort), cohort.labels
     patients = cohort.table.patient.to_numpy()[units.firsts]
-    return Cases(units.join(cohort.targets, labels), units.join(scores, labels, refused), patients)
+    return Cases(units.join(cohort.targets, labels), units.join(scores, labels), patients)
 
 
 def tuned(info: ModelInfo, cases: Cases, wishes: Export) -> tuple[Calibration, ModelInfo]:
-    """The calibration of the cases' logits, and `info` with the thresholds that go with it."""
+    """The calibration of the cases' logits, and `info` with the thresholds and the AUROC."""
     targets, logits, patients = cases
     calibration = fit_calibration(*cases)
     cuts = fit_thresholds(targets, calibration.probabilities(logits), patients, wishes.targets(info.labels))
@@ -54,7 +43,8 @@ def tuned(info: ModelInfo, cases: Cases, wishes: Export) -> tuple[Calibration, M
         if cut is None
     }
     thresholds = dict(zip(info.labels, cuts, strict=True))
-    return calibration, replace(info, thresholds=thresholds, no_verdict=no_verdict)
+    auroc = selection_auroc(*cases)
+    return calibration, replace(info, thresholds=thresholds, no_verdict=no_verdict, validation_auroc=auroc)
 
 
 def verdicts(info: ModelInfo, probabilities: np.ndarray) -> dict[str, np.ndarray]:
@@ -67,7 +57,7 @@ def verdicts(info: ModelInfo, probabilities: np.ndarray) -> dict[str, np.ndarray
 
 
 def validated(info: ModelInfo, cohort: Cohort, found: Answers) -> ModelInfo:
-    """With the unfamiliarity limit, and the figures that the file states about itself."""
+    """With the unfamiliarity limit, and what the scorer and the monitor compare new images with."""
     limit = unfamiliar_limit(found.distances, found.faulty)
     refused = found.refused(limit)
     given = verdicts(info, found.probabilities[~refused])
@@ -76,6 +66,8 @@ def validated(info: ModelInfo, cohort: Cohort, found: Answers) -> ModelInfo:
         unfamiliar_limit=limit,
         positive_rates=dict.fromkeys(info.labels)
         | {label: float(row.mean()) for label, row in given.items() if len(row)},
-        validation_auroc=selection_auroc(*cases_of(cohort, found.probabilities, refused)),
+        drift_reference={}
+        if found.drift is None
+        else drift_reference(info.labels, found.probabilities, found.drift, refused, cohort.table),
         mined_reference=bool(cohort.table.weak.any()),
     )

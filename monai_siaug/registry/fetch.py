@@ -154,10 +154,6 @@ def resolve_model(reference: str, repo: str | Path = ".") -> Resolved:
     return Resolved(file, version.name)
 
 
-def fetch_model(reference: str, repo: str | Path = ".") -> Path:
-    return resolve_model(reference, repo).file
-
-
 def get(reference: str, target: Path, repo: str | Path = ".") -> Version:
     """Write the ONNX file to a target that ends in .onnx, and the whole bundle to any other."""
     if target.exists():

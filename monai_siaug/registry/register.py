@@ -39,7 +39,7 @@ def _committed_metrics(history: History, commit: str, files: dict[str, str], inf
     with committed(history, commit, paths.PARAMS, _ADVICE) as file:
         made_with = info.lineage.get("parameters", {})
         changed = [key for key, value in parameters(load_params(file)).items() if made_with.get(key) != value]
-        if changed:
+        if changed and info.format > 1:  # release 0.1.0 recorded other keys
             raise _refusal(f"the model was made with other `{changed[0]}` settings than the committed ones")
     with committed(history, commit, paths.METRICS, _ADVICE) as file:
         metrics = json.loads(file.read_bytes())

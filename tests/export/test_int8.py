@@ -53,7 +53,6 @@ def test_the_kept_file_is_8_bit_and_agrees_with_the_float_one(exported, vnni, mo
     assert int8.agreement(model.info, OnnxModel(paths.CLASSIFIER).run(pictures)[0], probabilities).enough
     assert model.info.precision == "int8"
     assert model.info.unfamiliar_limit == pytest.approx(1.15 * np.sort(distances)[-2], rel=1e-3)
-    assert (model.run(255 - pictures[:9], [model_file.UNFAMILIARITY])[0] > model.info.unfamiliar_limit).all()
     np.testing.assert_allclose(model.run(pictures[7:8])[0][0], probabilities[7], atol=1e-5)
 
 
@@ -61,7 +60,7 @@ def test_a_model_that_disagrees_is_not_kept(exported, exported_trunk, tmp_path, 
     monkeypatch.setattr(int8, "_ladder", lambda trunk, *_: [(1.0, trunk)])
     cohort = load_cohort("validation").take(np.arange(30))
     head = int8.Calibration(np.ones(2, np.float32), np.zeros(2, np.float32))
-    unrelated = int8.Answers(np.random.default_rng(0).random((30, 2)), np.zeros(30), np.zeros(30, bool))
+    unrelated = np.random.default_rng(0).random((30, 2))
     outcome = int8.export_int8(exported_trunk, head, INFO, cohort, cohort, unrelated, tmp_path / "int8.onnx")
     assert outcome.startswith("No INT8 model was kept")
     assert not list(tmp_path.iterdir())

@@ -5,15 +5,15 @@ import gto.api
 import pytest
 
 from monai_siaug.errors import SiaugError
-from monai_siaug.registry.fetch import fetch_model
+from monai_siaug.registry.fetch import resolve_model
 from tests.registry.workspace import commit, export, release
 
 
 def test_only_the_registered_bytes_are_handed_out(images, registry):
     model = release(noise=0)
-    cached = fetch_model("classifier@v1.0.0")
+    cached = resolve_model("classifier@v1.0.0").file
     cached.write_bytes(b"damaged")
-    assert fetch_model("classifier@v1.0.0").read_bytes() == model
+    assert resolve_model("classifier@v1.0.0").file.read_bytes() == model
 
     stored = next(
         file for file in Path(".dvc/cache").rglob("*") if file.is_file() and file.read_bytes() == model
@@ -33,7 +33,7 @@ def test_only_the_registered_bytes_are_handed_out(images, registry):
 
     shutil.rmtree(".dvc/cache")
     with pytest.raises(SiaugError, match="dvc push --all-tags"):
-        fetch_model("classifier@v1.0.0")
+        resolve_model("classifier@v1.0.0")
 
 
 def test_foreign_and_newer_tags_are_refused(images):
@@ -41,9 +41,9 @@ def test_foreign_and_newer_tags_are_refused(images):
     commit()
     gto.api.register(".", "classifier", "HEAD", version="v1.0.0")
     with pytest.raises(SiaugError, match="no hash to check"):
-        fetch_model("classifier@v1.0.0")
+        resolve_model("classifier@v1.0.0")
     export(noise=1)
     commit()
     gto.api.register(".", "classifier", "HEAD", version="v2.0.0", message='Register\n\n{"format": 3}')
     with pytest.raises(SiaugError, match="Upgrade monai-siaug"):
-        fetch_model("classifier@v2.0.0")
+        resolve_model("classifier@v2.0.0")

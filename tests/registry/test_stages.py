@@ -9,12 +9,12 @@ from dvc.repo import Repo
 
 from monai_siaug import paths
 from monai_siaug.errors import SiaugError
-from monai_siaug.registry.fetch import fetch_model
+from monai_siaug.registry.fetch import resolve_model
 from tests.registry.workspace import MODEL, git, release
 
 
 def in_prod(repo="."):
-    return fetch_model("classifier@prod", repo).read_bytes()
+    return resolve_model("classifier@prod", repo).file.read_bytes()
 
 
 def test_a_release_history_gives_the_right_bytes_here_and_in_a_clone(images, registry, tmp_path, monkeypatch):

@@ -15,6 +15,7 @@ from monai_siaug.cli import evaluate
 from monai_siaug.deployed.model_file import OnnxModel
 from monai_siaug.errors import SiaugError
 from monai_siaug.report.exposure import SAME_PICTURE, Exposure
+from monai_siaug.report.other_product import UNSCORED
 from monai_siaug.splits.cohort import load_cohort
 from monai_siaug.splits.seen import Seen
 from tests.report.workspace import Page, make_params, write_model, write_site
@@ -105,3 +106,25 @@ def test_the_pipeline_s_reports_are_never_the_output(split_workspace, workspace)
 def test_half_a_request_does_not_run_the_pipeline_stage(arguments):
     with pytest.raises(SiaugError, match="needs both a model and images"):
         siaug_evaluate(*arguments)
+
+
+def test_another_product_is_judged_on_the_same_test_patients(split_workspace, workspace):
+    paths.PARAMS.write_text(make_params().model_dump_json())
+    model = write_model(paths.CLASSIFIER / paths.ONNX_IN_BUNDLE)
+    table = pd.read_csv(split_workspace / "home/labels.csv")[40:]
+    table["theirs"] = np.random.default_rng(0).normal(40 + 10 * table.Edema, 10).round(1)
+    table[["file", "theirs"]].set_axis(["file", "Edema score"], axis=1).to_csv("vendor.csv", index=False)
+    siaug_evaluate("--scores", "vendor.csv", "-o", "out")
+
+    both = table[
+        table.file.isin(pd.read_csv("data/manifest.csv").query("split == 'test' and set == 'home'").path)
+    ]
+    pictures = np.stack([Image.open(split_workspace / "home/images" / file) for file in both.file])
+    ours, theirs = (
+        roc_auc_score(both.Edema, each) for each in (OnnxModel(model).run(pictures)[0][:, 1], both.theirs)
+    )
+    found = json.loads(Path("out/metrics.json").read_text())
+    assert found["excluded"] == {UNSCORED: len(load_cohort("test")) - len(both)}
+    assert found["test"]["macro_auroc_of_other_product"] == pytest.approx(theirs, abs=1e-5)
+    assert found["test"]["macro_auroc_over_other_product"] == pytest.approx(ours - theirs, abs=1e-5)
+    assert "The model is better than the other product" in Page(Path("out/report.html")).text
