@@ -47,7 +47,8 @@ def read_dates(cells: pd.Series, order: DateOrder | None) -> pd.Series:
 
 def _refuse_half_converted(name: object, cells: list[str], days: list) -> None:
     """A spreadsheet in another locale converts 02/03/2024 to the wrong day, and leaves 14/03/2024 as text."""
-    text, converted = [], []
+    text: list[int] = []
+    converted: list[int] = []
     for cell, day in zip(cells, days, strict=True):
         if day:
             (text if _SHORT.fullmatch(cell) else converted).append(int(day[-2:]))

@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import io
 import re
 import unicodedata
 import zlib
@@ -23,6 +24,7 @@ MAX_BYTES = 384 << 20
 MAX_COLUMNS = 2000
 MAX_CELLS = 30_000_000
 HEADER_WITHIN = 50
+_BLOCK = 20_000
 
 
 def plain(name: str) -> str:
@@ -90,10 +92,10 @@ def _readings(path: Path) -> dict[str, Callable[[], Rows]]:
     if path.suffix.lower() in ANNOTATION_FILES:
         table = annotation_rows(path, read_text)
         return {"": lambda: enumerate(table)}
-    text = read_text(path)
+    content = read_text(path).encode()  # one curly quote doubles the size of the whole text as a string
 
     def lines() -> Iterator[str]:
-        yield from (line.group() for line in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
+        yield from io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
         yield "\n"  # the last row is then empty, unless a quote swallows it
 
     def rows(delimiter: str) -> Rows:
@@ -131,7 +133,11 @@ def _table(path: Path, rows: Rows, header_number: int, in_workbook: bool) -> pd.
     for row in kept.values():
         row += [""] * (width - len(row))
     names = _distinct(path, header_number, (header + [""] * width)[:width])
-    table = pd.DataFrame(list(kept.values()), index=list(kept), columns=names, dtype=str)
+    numbers, blocks = list(kept), []
+    for start in range(0, max(len(numbers), 1), _BLOCK):  # so that the text is never in memory twice
+        block = numbers[start : start + _BLOCK]
+        blocks.append(pd.DataFrame([kept.pop(number) for number in block], block, names, dtype=str))
+    table = pd.concat(blocks)
     return table[[name for name in names if not name.startswith("Unnamed: ") or (table[name] != "").any()]]
 
 

@@ -41,7 +41,8 @@ def _is_sparse(path: Path) -> bool:
     """Whether an .xlsx file's sheets span a large area with few cells. A vast one with many is refused."""
     from openpyxl.utils import column_index_from_string, get_column_letter
 
-    count, corners = 0, {}
+    count = 0
+    corners: dict[str, tuple[int, int]] = {}
     with zipfile.ZipFile(path) as archive:
         if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED:
             raise SiaugError(f"{path} unpacks to over {MAX_UNPACKED >> 20} MB. Save it as CSV.")

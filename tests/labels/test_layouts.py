@@ -16,6 +16,7 @@ from monai_siaug.params.labels import Labels
 from monai_siaug.splits import partition
 from monai_siaug.splits.cohort import load_cohort
 from tests.ingest.workspace import excluded, run_stages, settings, write_image, write_table
+from tests.labels.conftest import said
 
 pytestmark = pytest.mark.usefixtures("workspace")
 
@@ -279,3 +280,12 @@ def test_nih_and_kermany_in_one_workspace(real_data):
     assert excluded("nih") == {"label row without an image": 9998 - 400}
     kermany = load_cohort("test", "kermany")
     assert (kermany.labels, kermany.targets.sum(axis=0).tolist()) == (["No Finding", "Pneumonia"], [231, 387])
+
+
+def test_a_stray_folder_is_no_class():
+    files = pd.Series([f"{name}/a.png" for name in ("normal", "pneumonia", "look again", "not_read")])
+    with pytest.raises(SiaugError, match=r"look again.*labels\.findings"):
+        class_folders(files, Labels())
+    table = class_folders(files, Labels(rename={"look again": ""}))
+    assert said(table) == "No Finding 10.., Pneumonia 01.."
+    assert said(class_folders(pd.Series(["mass/a.png", "no_mass/b.png"]), Labels())) == "Mass 10"
