@@ -1,6 +1,8 @@
 """`siaug ingest` beside pydicom's own functions, on Linux.
 
     python -m benchmarks.ingest                          # speed per core, and on all cores
+    python -m benchmarks.ingest --kinds jpeg_2000        # the same for one codec
+    python -m benchmarks.ingest --reduced FILE.dcm ...   # JPEG 2000: reduced beside full decoding
     python -m benchmarks.ingest --scale 10000 100000     # time and memory as the archive grows
 
 Files come from the page cache. Ingest's rates leave out its start-up, which is measured by a run on one
@@ -12,6 +14,8 @@ import os
 import subprocess
 import sys
 import time
+import timeit
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -25,12 +29,13 @@ from benchmarks.plain_reader import read_plain
 from benchmarks.radiographs import COMPRESSIONS, radiograph, write_radiographs
 from monai_siaug import paths
 from monai_siaug.workers import usable_cores
+from monai_siaug.xray import PIXEL_PIPELINE, read_picture, read_xray
 
 COMMAND = Path(sys.executable).with_name("siaug")
 SIZE = 224
 DISTINCT_FILES = 8  # the rest are hard links to these, each of which is decoded anew
 # Slow codecs get fewer files, so that each row takes about as long.
-SHARE = {"none": 1, "jpeg_lossless": 0.25, "jpeg_ls": 0.1, "jpeg_2000": 0.02, "rle": 0.5}
+SHARE = {"none": 1, "jpeg_lossless": 0.25, "jpeg_ls": 0.1, "jpeg_2000": 0.1, "rle": 0.5}
 PARAMS = f"data: {{size: {SIZE}, sets: {{bench: {{role: train, images: ../images, labels: ../labels.csv}}}}}}"
 
 
@@ -103,6 +108,20 @@ def compare_speed(count: int, compressions: list[str]) -> None:
         print(f"{compression:<14}{total:>6}{usual:>18}{ours}", flush=True)
 
 
+def compare_reduced(files: list[Path]) -> None:
+    def cpu_seconds(read: Callable, *arguments: object) -> float:
+        return min(timeit.repeat(lambda: read(*arguments), timer=time.process_time, number=1, repeat=5))
+
+    print(f"CPU seconds to {SIZE} px, and the difference in grey levels from decoding in full.")
+    print(f"{'':<20}{'pydicom':>9}{'in full':>9}{'reduced':>9}{'gain':>7}{'mean':>7}{'most':>6}")
+    for file in files:
+        plain = cpu_seconds(read_plain, file, SIZE)
+        full, reduced = (cpu_seconds(read_picture, file, SIZE, version) for version in (1, PIXEL_PIPELINE))
+        moved = np.abs(read_picture(file, SIZE)[0] - read_xray(file).picture(SIZE).astype(int))
+        times = f"{plain:>9.3f}{full:>9.3f}{reduced:>9.3f}{plain / reduced:>6.1f}x"
+        print(f"{file.name:<20}{times}{moved.mean():>7.2f}{moved.max():>6}", flush=True)
+
+
 def write_small_files(folder: Path, count: int) -> None:
     """Each has pixels of its own, so that the store has to keep every one."""
     rng = np.random.default_rng(0)
@@ -130,10 +149,14 @@ def measure_growth(counts: list[int]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--files", type=int, default=1500, help="uncompressed; slow codecs get fewer")
-    parser.add_argument("--kinds", nargs="+", choices=SHARE, default=["none", "jpeg_lossless"])
+    parser.add_argument("--kinds", nargs="+", choices=SHARE, default=["none", "jpeg_lossless", "jpeg_2000"])
     parser.add_argument("--scale", nargs="+", type=int, metavar="FILES", help="needs 55 kB of disk a file")
+    parser.add_argument("--reduced", nargs="*", type=Path, metavar="FILE", help="a phantom is always added")
     args = parser.parse_args()
-    if args.scale:
+    if args.reduced is not None:
+        with TemporaryDirectory() as name:
+            compare_reduced([*args.reduced, *write_radiographs(Path(name), 1, "jpeg_2000")])
+    elif args.scale:
         measure_growth(args.scale)
     else:
         compare_speed(args.files, args.kinds)

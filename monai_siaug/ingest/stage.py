@@ -20,6 +20,7 @@ from monai_siaug.storage.locking import sole_writer
 from monai_siaug.storage.parquet import read_parquet
 from monai_siaug.workers import WorkerLost, map_isolated
 from monai_siaug.xray.errors import Mask
+from monai_siaug.xray.reader import ImageFile, opened
 from monai_siaug.xray.selection import skip_reason
 
 COMMIT_SECONDS = 5.0
@@ -122,21 +123,21 @@ def _make_decoder(size: int, pipeline: int) -> Callable[[tuple], Decoded]:
 
 
 def _decode(settings: tuple[int, int], file: tuple) -> Decoded:
-    size, pipeline = settings
-    path, digest = Path(os.fsdecode(file[0])), file[-1]
     try:
-        header = xray.read_header(path)  # first, so that a CT series is skipped without being decoded
-        record = {name: getattr(header, name) for name in [*HEADER_TEXT, "age"]}
-        if reason := skip_reason(header):
-            return record | {"outcome": "skipped", "reason": reason}, None
-        if pipeline < 2 and not header.upright:
-            return record | {"outcome": "skipped", "reason": "stored turned or mirrored"}, None
-        if digest:
-            return record | {"outcome": "stored", "digest": digest}, None
-        return record | {"outcome": "stored"}, xray.read_picture(path, size, pipeline)[0]
+        with opened(Path(os.fsdecode(file[0]))) as content:
+            return _record(ImageFile(*content), *settings, digest=file[-1])
     except xray.NotAnImage as error:
         return {"outcome": "skipped", "reason": str(error) if isinstance(error, Mask) else NOT_AN_IMAGE}, None
     except xray.UnreadableImage as error:
         return {"outcome": "unreadable", "reason": str(error)}, None
     except OSError as error:
         return {"outcome": "failed", "reason": error.strerror or type(error).__name__}, None
+
+
+def _record(file: ImageFile, size: int, pipeline: int, digest: str) -> Decoded:
+    """Decodes nothing if the header rules the file out, or if its picture is stored under `digest`."""
+    record = {name: getattr(file.header, name) for name in [*HEADER_TEXT, "age"]}
+    turned = pipeline < 2 and not file.header.upright
+    if reason := skip_reason(file.header) or (turned and "stored turned or mirrored"):
+        return record | {"outcome": "skipped", "reason": reason}, None
+    return record | {"outcome": "stored", "digest": digest}, None if digest else file.picture(size, pipeline)

@@ -14,7 +14,7 @@ from tqdm import tqdm
 from monai_siaug.errors import SiaugError
 from monai_siaug.ingest.shards import Shards, digest_of
 from monai_siaug.storage.parquet import read_parquet, write_parquet
-from monai_siaug.xray import PIXEL_PIPELINE
+from monai_siaug.xray.version import PIXEL_PIPELINE, check_pipeline
 
 INDEX = "index.parquet"
 SHARD_BYTES = 1 << 30
@@ -42,6 +42,7 @@ def _digests_by_slot(index: pd.DataFrame) -> np.ndarray:
 
 def _read_index(folder: Path, columns: list[str] | None = None) -> tuple[pd.DataFrame, dict[str, Any]]:
     index, facts = read_parquet(folder / INDEX, columns)
+    check_pipeline(facts.get("pipeline", 1))
     # Release 0.1.0 stated a hash of its source files, which were pixel pipeline 1.
     return index, {
         "size": facts["size"],
@@ -101,6 +102,7 @@ class StoreWriter:
     """
 
     def __init__(self, folder: Path, size: int, pipeline: int | None = None) -> None:
+        check_pipeline(pipeline or PIXEL_PIPELINE)
         self.folder = folder
         self._pending: list[dict[str, Any]] = []
         index, self._facts = _read_index(folder) if (folder / INDEX).exists() else (_frame([]), {})

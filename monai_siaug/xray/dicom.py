@@ -10,7 +10,6 @@ from monai_siaug.xray.dicom_file import DicomFile
 from monai_siaug.xray.errors import UnreadableImage
 from monai_siaug.xray.grey import Display, Lut, Window
 from monai_siaug.xray.grey_tags import display_of, read_lut
-from monai_siaug.xray.header import header_of
 from monai_siaug.xray.image import Xray, stored_xray
 from monai_siaug.xray.orientation import orientation_of, turned_upright
 from monai_siaug.xray.pixel_data import read_samples
@@ -21,7 +20,7 @@ def load_dicom(file: DicomFile, pipeline: int, size: int | None = None) -> Xray:
     """With the `size` that the picture is wanted at, it may come at a lower resolution than is stored."""
     start = file.stream.tell()
     stored, form = read_samples(file, size if pipeline >= 2 and _is_reducible(file) else None)
-    xray = _described(stored, form, file.dataset, pipeline)
+    xray = _described(stored, form, file, pipeline)
     if stored.shape[:2] == (form.rows, form.columns) or (xray.display.voi and shows_the_same(xray)):
         return xray
     file.stream.seek(start)
@@ -36,7 +35,8 @@ def _is_reducible(file: DicomFile) -> bool:
     )
 
 
-def _described(stored: np.ndarray, form: SampleFormat, dataset: Dataset, pipeline: int) -> Xray:
+def _described(stored: np.ndarray, form: SampleFormat, file: DicomFile, pipeline: int) -> Xray:
+    dataset = file.dataset
     if form.samples == 3:
         stored = np.ascontiguousarray(stored[..., 0]) if form.photometric.startswith("YBR") else luma(stored)
     if pipeline >= 2:
@@ -52,7 +52,7 @@ def _described(stored: np.ndarray, form: SampleFormat, dataset: Dataset, pipelin
         display = display_of(dataset, np.array(extremes))
     else:
         raise UnreadableImage("no valid Photometric Interpretation says whether bone is white or black")
-    return stored_xray(stored, extremes, display, header_of(dataset))
+    return stored_xray(stored, extremes, display, file.header)
 
 
 def _palette_brightness(dataset: Dataset, stored: np.ndarray) -> Lut:

@@ -3,6 +3,7 @@
 import io
 import zlib
 from dataclasses import dataclass
+from functools import cached_property
 from typing import BinaryIO, NoReturn
 
 from pydicom import Dataset, uid
@@ -11,6 +12,7 @@ from pydicom.filereader import read_dataset
 from monai_siaug.xray import tags
 from monai_siaug.xray.errors import NotAnImage, UnreadableImage
 from monai_siaug.xray.formats import PREAMBLE, SNIFFED_BYTES
+from monai_siaug.xray.header import Header, header_of
 from monai_siaug.xray.limits import check_bytes
 
 _PIXEL_DATA = 0x7FE00010
@@ -26,6 +28,10 @@ class DicomFile:
     stream: BinaryIO  # at the first byte of the pixels
     pixel_vr: str | None
     pixel_length: int | None  # None for compressed fragments
+
+    @cached_property
+    def header(self) -> Header:
+        return header_of(self.dataset)
 
     @property
     def big_endian(self) -> bool:

@@ -23,20 +23,40 @@ from monai_siaug.xray.dicom import load_dicom
 from monai_siaug.xray.dicom_file import open_dicom
 from monai_siaug.xray.errors import Mask, NotAnImage, UnreadableImage
 from monai_siaug.xray.formats import SNIFFED_BYTES, recognise
-from monai_siaug.xray.header import Header, header_of
+from monai_siaug.xray.header import Header
 from monai_siaug.xray.image import Xray, apply_modality_lut, apply_polarity, apply_voi
 from monai_siaug.xray.limits import check_bytes
 from monai_siaug.xray.version import PIXEL_PIPELINE, check_pipeline
+
+
+class ImageFile:
+    """An open file whose header has been read. Its pixels can be decoded once."""
+
+    def __init__(self, stream: BinaryIO, kind: str) -> None:
+        self._stream, self._kind = stream, kind
+        self._dicom = open_dicom(stream) if kind == "DICOM" else None
+        self.header = self._dicom.header if self._dicom else Header()
+
+    def stored(self, pipeline: int, size: int | None) -> Xray:
+        if self._dicom:
+            return load_dicom(self._dicom, pipeline, size)
+        return load_bitmap(self._stream, self._kind)
+
+    def picture(self, size: int, pipeline: int) -> np.ndarray:
+        xray = _displayed(self.stored(pipeline, size))
+        if xray.is_mask:
+            raise Mask("not a film for reading (a mask or drawing of a few flat greys)")
+        return xray.picture(size)
 
 
 def read_picture(
     path: str | os.PathLike[str], size: int, pipeline: int = PIXEL_PIPELINE
 ) -> tuple[np.ndarray, Header]:
     """uint8 [size, size]: what a model that was trained on this version of the pixel pipeline must see."""
-    xray = _displayed(load_xray(path, pipeline, size))
-    if xray.is_mask:
-        raise Mask("not a film for reading (a mask or drawing of a few flat greys)")
-    return xray.picture(size), xray.header
+    check_pipeline(pipeline)
+    with opened(Path(path)) as content:
+        file = ImageFile(*content)
+        return file.picture(size, pipeline), file.header
 
 
 def read_xray(path: str | os.PathLike[str]) -> Xray:
@@ -47,16 +67,14 @@ def read_xray(path: str | os.PathLike[str]) -> Xray:
 def load_xray(path: str | os.PathLike[str], pipeline: int = PIXEL_PIPELINE, size: int | None = None) -> Xray:
     """The stored values, before any step of the grey pipeline. With `size`, only as many as that needs."""
     check_pipeline(pipeline)
-    with opened(Path(path)) as (stream, kind):
-        return (
-            load_dicom(open_dicom(stream), pipeline, size) if kind == "DICOM" else load_bitmap(stream, kind)
-        )
+    with opened(Path(path)) as content:
+        return ImageFile(*content).stored(pipeline, size)
 
 
 def read_header(path: str | os.PathLike[str]) -> Header:
     """Decodes no pixels. Any file but a DICOM has an empty header."""
-    with opened(Path(path)) as (stream, kind):
-        return header_of(open_dicom(stream).dataset) if kind == "DICOM" else Header()
+    with opened(Path(path)) as content:
+        return ImageFile(*content).header
 
 
 def _displayed(xray: Xray) -> Xray:

@@ -2,14 +2,20 @@
 
 import math
 from collections.abc import MutableSequence
+from functools import cache
 from typing import Any
 
 from pydicom import Dataset
+from pydicom.tag import Tag
+
+_tag = cache(Tag)
 
 
 def values(dataset: Dataset, keyword: str) -> list[Any]:
+    if (tag := _tag(keyword)) not in dataset.keys():  # noqa: SIM118 (several times as fast)
+        return []
     try:
-        value = dataset.get(keyword)
+        value = dataset[tag].value
     except Exception:  # pydicom converts on access, and a bad value can raise nearly anything
         return []
     if isinstance(value, MutableSequence):

@@ -131,8 +131,9 @@ def test_an_old_store_has_only_its_headers_read_again(monkeypatch):
     old = writer.index.drop(columns=["rules", "study_date"])
     write_parquet(old, paths.STORE / store.INDEX, size=SIZE, per_shard=100, decoder="ed456c9ec6ab4058")
 
-    monkeypatch.setattr(stage.xray, "read_picture", None)
-    files, _ = ingest()
+    with monkeypatch.context() as patch:
+        patch.setattr(stage.ImageFile, "picture", None)
+        files, _ = ingest()
     assert files.outcome.tolist() == ["stored", "skipped", "skipped"]
     assert (files.digest.iloc[0], files.study_date.iloc[0]) == (old.digest[0], "2024-01-31")
     assert Store(paths.STORE).pixel_pipeline == 1 and ingest()[1] == 0
