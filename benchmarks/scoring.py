@@ -1,6 +1,7 @@
 """siaug-score beside the usual script: one file at a time, pydicom's functions and eager torch.
 
     python -m benchmarks.scoring models/classifier
+    python -m benchmarks.scoring models/classifier --reports     the cost of --studies and --sr
 
 Both use the bundle's weights and every core, and read from the page cache. The rates leave out imports and
 loading the model on both sides; the last row is the whole of a run on one file, with them.
@@ -8,6 +9,7 @@ loading the model on both sides; the last row is the whole of a run on one file,
 
 import argparse
 import csv
+import os
 import re
 import subprocess
 import sys
@@ -24,6 +26,7 @@ from benchmarks.plain_reader import read_plain
 from benchmarks.radiographs import COMPRESSIONS, write_radiographs
 from monai_siaug import paths
 from monai_siaug.classifiers.files import load_classifier
+from monai_siaug.deployed.model_file import onnx_path
 from monai_siaug.workers import usable_cores
 
 COMMAND = Path(sys.executable).with_name("siaug-score")
@@ -57,14 +60,18 @@ def plain_rate(bundle: Path, files: list[Path], warm_up: bool = True) -> float:
     return len(scores) / (time.perf_counter() - start)
 
 
-def our_rate(model: Path, files: list[Path]) -> float:
+def our_rate(model: Path, files: list[Path], *options: str) -> float:
     with TemporaryDirectory() as scratch:
         output = Path(scratch) / "scores.csv"
-        run = subprocess.run([COMMAND, model, *files, "-o", output], capture_output=True, text=True)
+        run = subprocess.run(
+            [COMMAND, model.resolve(), *files, *options], cwd=scratch, capture_output=True, text=True
+        )
         if run.returncode:
             sys.exit(run.stderr)
         with output.open() as stream:
             scored = sum(row["status"] in ("ok", "unfamiliar") for row in csv.DictReader(stream))
+        if "--sr" in options:
+            scored = min(scored, len(list(Path(scratch).glob("sr/*.dcm"))))
     if scored != len(files):
         sys.exit(f"Only {scored} of {len(files)} files were scored.")
     return float(re.findall(r"([\d.,]+) files/s\)", run.stderr)[0].replace(",", ""))
@@ -80,6 +87,32 @@ def write_files(folder: Path, kind: str, count: int) -> list[Path]:
     for index, file in enumerate(files):
         file.hardlink_to(originals[index % DISTINCT_FILES])
     return files
+
+
+def cost_of_reports(model: Path, count: int) -> None:
+    """One film in each study, which is the worst case. The best of three runs each."""
+    with TemporaryDirectory() as folder:
+        film = pydicom.dcmread(*write_radiographs(Path(folder), 1))
+        files = [Path(folder) / f"study-{index}.dcm" for index in range(count)]
+        for index, file in enumerate(files):
+            for level in ("Study", "Series", "SOP"):
+                setattr(film, f"{level}InstanceUID", pydicom.uid.generate_uid())
+            film.AccessionNumber, film.PatientName = f"A{index}", "Phantom^Chest"
+            film.save_as(file, enforce_file_format=True)
+        os.sync()
+        runs = np.zeros((3, 2, 2))
+        for attempt, index in np.ndindex(3, 2):
+            before = sum(os.times()[2:4])
+            rate = our_rate(model, files, *["--studies", "studies.csv", "--sr", "sr"] * index)
+            runs[attempt, index] = rate, count / (sum(os.times()[2:4]) - before)
+    plain, full = runs.max(0)
+    print(f"{f'{count} studies':<20}{'images/s':>12}{'a CPU second':>14}")
+    for name, row in {
+        "scores alone": plain,
+        "--studies --sr": full,
+        "kept, in %": 100 * full / plain,
+    }.items():
+        print(f"{name:<20}{row[0]:>12.1f}{row[1]:>14.1f}")
 
 
 def has_plain_decoder(file: Path) -> bool:
@@ -103,7 +136,10 @@ def main() -> None:
     parser.add_argument("bundle", type=Path)
     parser.add_argument("--files", type=int, default=100, help="uncompressed; slow codecs get fewer")
     parser.add_argument("--kinds", nargs="+", choices=SHARE, default=[*COMPRESSIONS, "small_jpeg"])
+    parser.add_argument("--reports", metavar="STUDIES", type=int, nargs="?", const=200)
     args = parser.parse_args()
+    if args.reports:
+        return cost_of_reports(onnx_path(args.bundle), args.reports)
     models = {"float32": args.bundle / paths.ONNX_IN_BUNDLE, "INT8": args.bundle / "models/model.int8.onnx"}
     models = {name: file for name, file in models.items() if file.exists()}
 
