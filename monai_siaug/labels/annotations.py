@@ -16,11 +16,13 @@ DRAWN = "drawn labels"
 Record = dict[str, Any]
 
 
-def annotation_rows(path: Path, read_text: Callable[[Path], str]) -> list[list[str]]:
+def annotation_rows(path: Path, read_text: Callable[[Path], str], max_columns: int) -> list[list[str]]:
     """The header, then a row for each record."""
     try:
         records = list(_records(path, read_text))
         header = list(dict.fromkeys(name for record in records for name in record))
+        if len(header) > max_columns:
+            raise SiaugError(f"{path} has over {max_columns:,} fields. Keep only the ids and the labels.")
         return [list(map(str, header)), *([_text(record.get(name)) for name in header] for record in records)]
     except (ValueError, LookupError, TypeError, AttributeError, SyntaxError, RecursionError) as error:
         raise SiaugError(

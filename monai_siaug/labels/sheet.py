@@ -90,7 +90,7 @@ def _unnamed(position: int) -> str:
 
 def _readings(path: Path) -> dict[str, Callable[[], Rows]]:
     if path.suffix.lower() in ANNOTATION_FILES:
-        table = annotation_rows(path, read_text)
+        table = annotation_rows(path, read_text, MAX_COLUMNS)
         return {"": lambda: enumerate(table)}
     content = read_text(path).encode()  # one curly quote doubles the size of the whole text as a string
 

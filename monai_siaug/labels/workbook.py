@@ -46,6 +46,8 @@ def _is_sparse(path: Path) -> bool:
     with zipfile.ZipFile(path) as archive:
         if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED:
             raise SiaugError(f"{path} unpacks to over {MAX_UNPACKED >> 20} MB. Save it as CSV.")
+        if "content.xml" in archive.namelist() and _has_far_cell(archive.read("content.xml")):
+            raise SiaugError(f"{path} has a stray cell far below its table. Delete it, or save as .xlsx.")
         for name in (name for name in archive.namelist() if re.search(r"worksheets/[^/]*\.xml$", name)):
             with archive.open(name) as part:
                 while chunk := part.read(1 << 22) + part.readline(1 << 10):
@@ -63,6 +65,13 @@ def _is_sparse(path: Path) -> bool:
                             "Delete all but the ids and labels, or save those as CSV."
                         )
     return count <= MAX_SPARSE_CELLS and sum(map(math.prod, corners.values())) > 10 * MAX_SPARSE_CELLS
+
+
+def _has_far_cell(content: bytes) -> bool:
+    """OpenDocument writes a run of empty rows as one, which Calamine expands if a value follows it."""
+    sheets = content.split(b"</table:table>")
+    gaps = ((sheet, re.search(rb'number-rows-repeated="\d{5}', sheet)) for sheet in sheets)
+    return any(gap and sheet.find(b"value-type=", gap.end()) > 0 for sheet, gap in gaps)
 
 
 def _rows(sheet: Any, merged: list) -> Rows:

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import zipfile
 
 import openpyxl
 import pandas as pd
@@ -127,6 +128,19 @@ def test_one_of_several_worksheets(tmp_path):
     with pytest.raises(SiaugError, match=r"Sheet, Sheet Copy.*labels\.sheet"):
         read_labels(tmp_path / "a.xlsx", Labels())
     assert said(read_labels(tmp_path / "a.xlsx", Labels(sheet="Sheet Copy"))) == "Mass 0"
+
+
+def test_a_stray_cell_in_an_opendocument_file(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as archive:
+        rows = '<table:table-row table:number-rows-repeated="1048570"/><table:table-row>'
+        archive.writestr("content.xml", rows + '<table:table-cell office:value-type="string"/>')
+    with pytest.raises(SiaugError, match="stray cell"):
+        read_labels(tmp_path / "a.ods", Labels())
+
+
+def test_records_with_ever_new_fields(read):
+    with pytest.raises(SiaugError, match="over 2,000 fields"):
+        read(json.dumps([{"file": "a", f"field {n}": 1} for n in range(16000)]), "a.json")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="limits the address space")
