@@ -61,13 +61,13 @@ class Examples:
         noise = self._rng.standard_normal(body.shape, np.float32) * self._uniform(0, 0.006)
         return body * mask + (self._view() * self._uniform(0, 0.15) + noise) * (1 - mask)
 
-    def _perhaps_framed(self, grey: np.ndarray, share: float = 0.15) -> np.ndarray:
+    def _perhaps_framed(self, grey: np.ndarray, share: float = 0.2) -> np.ndarray:
         """Smaller and a little askew, on black or white, as a collimated or padded film is."""
         if not self._chance(share):
             return grey
-        room = self._uniform(0, 0.35, 2)
+        room = self._uniform(0, 0.6) * self._uniform(0.3, 1, 2)
         matrix = _rotation(self._rng.normal(0, 0.08) * self._chance(0.5)) / (1 - room)
-        middle = (0.5 + room * self._uniform(-0.2, 0.2, 2)) * self._side
+        middle = (0.5 + room * self._uniform(-0.4, 0.3, 2)) * self._side
         picture = Image.fromarray(grey.astype(np.float32))
         return _resampled(picture, self._side, matrix, middle, fill=int(self._chance(0.2)))
 

@@ -48,7 +48,10 @@ _SCORES = f"""
     explained = Gemm<transB = 1>(usual_part, axes)
     rest = Sub(weighted, explained)
     distance = ReduceL2(rest, across)
-    unforeseen = Div(distance, distance_limit)
+    relative = Div(distance, distance_limit)
+    likeliest = ReduceMax(known, across)
+    hint = Mul(likeliest, hint_weight)
+    unforeseen = Add(relative, hint)
     {picture_faults.OUTPUT} = Concat<axis = 1>(known, unforeseen)
 """
 
@@ -65,6 +68,7 @@ class Weights:
     emphasis: np.ndarray  # [features]
     axes: np.ndarray  # [features, axes], each shortened by how much of it a usual picture may hold
     distance_limit: float
+    hint_weight: float = 0.075  # an odd picture gets more room if the network is sure that it is a chest
 
 
 def area_weights(old: int, new: int) -> np.ndarray:

@@ -10,19 +10,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import logit
+from scipy.special import logit, ndtri
 
 FEWEST_IMAGES = 30
 UNFAMILIAR, AP_VIEW, FEMALE, AGE = "unfamiliar share", "AP share", "female share", "age"
 SHARES = (UNFAMILIAR, AP_VIEW, FEMALE)
 SCORE, PATTERN = "score: ", "embedding "
-PICTURE_SIGNALS = ("brightness", "contrast", "unfamiliarity")  # a model's drift output begins with these
+# A model's drift output begins with these.
+PICTURE_SIGNALS = ("brightness", "contrast", "tone curve", "unfamiliarity")
+ONLY_RISES = (UNFAMILIAR, "unfamiliarity")
 
 # In standard deviations. It joins the standard error, so that no number of images makes a trifle an alarm.
 TOLERANCE = 0.05
 _LEAST_SHARE_DEVIATION = 0.25  # a reference without one unfamiliar image must not make the first an alarm
 _LEAST_CORRELATION = 0.3  # between a patient's images, of which a reference may hold few
-_MOST_ASSUMED_REPEATS = 6  # patients return less often within a period than within an archive
+_MOST_ASSUMED_REPEATS = 12  # for images without a patient id, which are taken to repeat as the reference does
 
 
 class Baseline(NamedTuple):
@@ -37,8 +39,7 @@ class Baseline(NamedTuple):
 
 class Shift(NamedTuple):
     mean: float
-    error: float  # the standard error of its difference from the baseline
-    z: float
+    z: float  # its difference from the baseline's, in standard errors
 
 
 def signals(
@@ -112,18 +113,26 @@ def shifts(
     columns: Mapping[str, np.ndarray], patients: np.ndarray, reference: Mapping[str, Baseline]
 ) -> dict[str, Shift]:
     """How far each signal's mean is from the reference's, where both know it of enough images."""
-    _, owners, counts = np.unique(patients, return_inverse=True, return_counts=True)
-    found = {}
-    for name, baseline in reference.items():
-        known = np.isfinite(columns.get(name, []))
-        if (count := known.sum()) < FEWEST_IMAGES:
-            continue
-        values = columns[name][known].astype(np.float64)
-        assumed = min(baseline.repeats, _MOST_ASSUMED_REPEATS)
-        repeats = np.where(patients < 0, assumed, counts[owners])[known].mean()
-        variance = (
-            max(values.var(), baseline.deviation**2) * (1 + baseline.correlation * (repeats - 1)) / count
-        )
-        error = float(np.sqrt(variance + baseline.error**2 + (TOLERANCE * baseline.deviation) ** 2))
-        found[name] = Shift(mean := float(values.mean()), error, (mean - baseline.mean) / error)
-    return found
+    names = [name for name in reference if name in columns]
+    values = np.array([columns[name] for name in names], np.float64).reshape(-1, len(patients))
+    known = np.isfinite(values)
+    count = known.sum(axis=1)
+    usual = Baseline(*np.array([reference[name] for name in names]).reshape(-1, len(Baseline._fields)).T)
+
+    def mean_of(numbers: np.ndarray) -> np.ndarray:
+        return numbers.sum(axis=1, where=known) / count.clip(min=1)
+
+    _, owners, sizes = np.unique(patients, return_inverse=True, return_counts=True)
+    assumed = np.minimum(usual.repeats, _MOST_ASSUMED_REPEATS)
+    repeats = mean_of(np.where(patients < 0, np.c_[assumed], sizes[owners]))
+    mean = mean_of(values)
+    variance = np.maximum(mean_of(np.square(values - mean[:, None])), usual.deviation**2)
+    sampling = variance * (1 + usual.correlation * (repeats - 1)) / count.clip(min=1)
+    z = (mean - usual.mean) / np.sqrt(sampling + usual.error**2 + (TOLERANCE * usual.deviation) ** 2)
+    found = zip(names, map(Shift, mean.tolist(), z.tolist()), count >= FEWEST_IMAGES, strict=True)
+    return {name: shift for name, shift, enough in found if enough}
+
+
+def z_limit(chance: float, tests: int) -> float:
+    """Which any of so many two-sided tests passes with at most that chance, by Bonferroni's bound."""
+    return float(-ndtri(chance / 2 / max(tests, 1)))

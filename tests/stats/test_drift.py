@@ -47,7 +47,7 @@ def test_no_number_of_images_makes_a_trifle_an_alarm():
 def test_a_reference_holds_only_signals_that_enough_images_state():
     rng = np.random.default_rng(3)
     table = pd.DataFrame({"view": ["AP", "PA", "PA", ""] * 10, "sex": "", "age": np.nan, "patient": ""})
-    reference = drift.drift_reference(["Mass"], rng.random((40, 1)), rng.random((40, 4)), np.zeros(40), table)
+    reference = drift.drift_reference(["Mass"], rng.random((40, 1)), rng.random((40, 5)), np.zeros(40), table)
     assert set(reference) == {
         drift.UNFAMILIAR,
         drift.AP_VIEW,
