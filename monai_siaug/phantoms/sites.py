@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
+from random import Random
 
 import imagecodecs
 import numpy as np
@@ -14,6 +15,7 @@ from pydicom.encaps import encapsulate
 from tqdm import tqdm
 
 from monai_siaug.phantoms.anatomy import FINDINGS, Build, draw_chest
+from monai_siaug.phantoms.reports import draw_report
 from monai_siaug.storage.atomic import replacing
 
 LABELS = (*FINDINGS, "No Finding")
@@ -75,7 +77,7 @@ def draw_phantoms(folder: Path, patients: int, seed: int = 0) -> None:
 
 
 def _is_whole(site_folder: Path) -> bool:
-    return (site_folder / "images").is_dir() and (site_folder / "labels.csv").is_file()
+    return all((site_folder / name).exists() for name in ("images", "labels.csv", "reports.csv"))
 
 
 def _draw_site(folder: Path, site: _Site, patients: int, seed: int) -> None:
@@ -83,15 +85,22 @@ def _draw_site(folder: Path, site: _Site, patients: int, seed: int) -> None:
     images.mkdir(parents=True, exist_ok=True)
     for earlier in images.glob(f"{site.name}_p*_s*.dcm"):
         earlier.unlink()
-    rows = []
+    rows, reports = [], []
     for patient in tqdm(range(1, patients + 1), f"Drawing {site.name}", unit=" patients", disable=None):
         for study, (dataset, findings) in enumerate(_studies(site, patient, seed), 1):
             name = f"{dataset.PatientID}_s{study}.dcm"
             dataset.save_as(images / name, enforce_file_format=True)
+            writer = Random(f"{seed} {dataset.AccessionNumber}")  # its own draws leave the pixels alone
+            reports.append([dataset.AccessionNumber, draw_report(findings, writer)])
             if patient % _UNLABELLED_EVERY:
                 rows.append([name, *(int(finding in findings) for finding in FINDINGS), int(not findings)])
-    with replacing(folder / "labels.csv") as scratch, scratch.open("w", newline="") as table:
-        csv.writer(table).writerows([["file", *LABELS], *rows])
+    _write_table(folder / "labels.csv", [["file", *LABELS], *rows])
+    _write_table(folder / "reports.csv", [["accession_number", "report"], *reports])
+
+
+def _write_table(path: Path, rows: list[list]) -> None:
+    with replacing(path) as scratch, scratch.open("w", newline="") as table:
+        csv.writer(table).writerows(rows)
 
 
 def _studies(site: _Site, patient: int, seed: int) -> Iterator[tuple[Dataset, list[str]]]:

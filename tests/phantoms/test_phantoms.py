@@ -1,12 +1,17 @@
 import csv
 from collections import Counter
+from random import Random
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pydicom
 import pytest
 
+from monai_siaug.labels.reports.labelling import label_reports
+from monai_siaug.labels.reports.vocabulary import load_vocabulary
 from monai_siaug.phantoms.anatomy import FINDINGS, Build, draw_chest
+from monai_siaug.phantoms.reports import draw_report
 from monai_siaug.phantoms.sites import LABELS, draw_phantoms
 from monai_siaug.xray import read_xray
 from monai_siaug.xray.selection import skip_reason
@@ -82,3 +87,24 @@ def test_drawing_again(folder, tmp_path):
     draw_phantoms(tmp_path, 3, seed=1)
     assert not contents(tmp_path).items() & first.items()
     assert own.exists()
+
+
+def test_every_study_has_a_report(folder):
+    reports = pd.read_csv(folder / "site_a/reports.csv", index_col="accession_number")
+    files = {pydicom.dcmread(path).AccessionNumber: path.name for path in (folder / "site_a").rglob("*.dcm")}
+    assert sorted(reports.index) == sorted(files)
+    read = label_reports(reports, load_vocabulary()).labels.rename(index=files)
+    truth = pd.read_csv(folder / "site_a/labels.csv", index_col="file")[list(FINDINGS)]
+    read = read.loc[truth.index, truth.columns]
+    assert not ((read == 1) & (truth == 0)).any(axis=None)
+    assert (read == truth).mean(axis=None) > 0.85
+
+
+def test_reports_vary_and_now_and_then_hedge_or_overlook():
+    reports = pd.DataFrame({"report": [draw_report(["Mass"], Random(seed)) for seed in range(600)]})
+    assert reports.report.nunique() > 500
+    read = label_reports(reports, load_vocabulary()).labels
+    shares = read.Mass.fillna(9).value_counts(normalize=True)
+    assert shares[1] > 0.8
+    assert all(0.005 < shares[call] < 0.15 for call in (0, -1, 9))
+    assert set(read.columns[(read == 1).any()]) <= {"Mass", "Lung Lesion", "Lung Opacity", "No Finding"}
