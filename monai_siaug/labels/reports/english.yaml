@@ -18,7 +18,9 @@ findings:
     phrases: [atelecta(sis|ses|tic), atx, collaps(e|ed)]
     unless_near: [vertebra(|l|e), vertebral bod(y|ies), wedge, compression, endplate, humeral head, bowel]
   Cardiomegaly:
-    phrases: [cardiomegal(y|ic), megalocardia, (cardiac|ventricular|biventricular) (dilatation|dilation)]
+    phrases:
+    - (cardiomegal(y|ic)|megalocardia|(cardiac|ventricular|biventricular) (dilatation|dilation))
+    - (ctr|cardiothoracic ratio) (is|of|=|:|) (0.|)(5(5|6|7|8|9)|(6|7)(0|1|2|3|4|5|6|7|8|9))
     parts:
     - heart (size|shadow|silhouette|outline|contour|)
     - (cardiac|cardiopericardial|cardio pericardial) (size|shadow|silhouette|outline|contour|diameter|)
@@ -94,8 +96,8 @@ findings:
   Pleural Effusion:
     phrases:
     - (pleural|) (effusion|eff|effn)
-    - (pleural|subpulmonic) (fluid|collection)
-    - fluid (in|within) the (left|right|) (minor|major|horizontal|oblique|) (pleural|fissure)
+    - (pleural|subpulmonic|basal|basilar|costophrenic angle) (fluid|collection)
+    - fluid (in|within|at) the (left|right|) (minor|major|horizontal|oblique|) (pleural|fissure|base)
     - hydro(| )(pneumo|)thora(x|ces)
     - pleural (and|or) pericardial effusion
     - (empyema|chylothorax|hemothorax|haemothorax)
@@ -142,8 +144,10 @@ cues:
   absent:
     before:
     - (no|nor|neither|without|w/o|nil|zero|-ve for)
-    - (no|without|w/o) (evidence|sign|signs|e/o|suggestion|finding|findings|features) (of|for|)
-    - (negative|neg) for
+    - (no|without|w/o) (evidence|sign|signs|e/o|suggestion|finding|findings|features) (of|for|) (the following|)
+    - (none of the following|pertinent negatives)
+    - (cannot|can not|cant|unable to|could not) (see|identify|detect|find|appreciate)
+    - (negative|neg) for (the following|)
     - (free|clear|devoid|absence|lack) of
     - (rather than|instead of|as opposed to|fails to (show|reveal|demonstrate))
     - (no|without) (significant|) (interval|) change or
@@ -162,7 +166,7 @@ cues:
     - (no|nil|without) (evidence of|radiographic evidence of|) (acute|active|significant|focal|acute or active) (cardiopulmonary|cardio pulmonary|intrathoracic|pulmonary|chest|lung|) (disease|process|abnormality|abnormalities|finding|findings|pathology)
     - (no (abnormality|abnormalities|pathology)|nil (acute|focal|active))
   resolved:
-    before: [(resolution|clearance|disappearance|resorption|resection|evacuation) of, complete clearing of]
+    before: [(resolution|clearance|clearing|disappearance|resorption|resection|evacuation) of]
     after: [(has|have) (now|since|completely|fully|) (cleared|gone|disappeared), (is|are) (now|) gone]
     either: [resolved, resorbed, cleared, resected, (fully|completely) (drained|re expanded|reexpanded)]
   removed:
@@ -175,7 +179,7 @@ cues:
     - (may|might|could) be (consistent|compatible|in keeping|associated|seen) with
     - (possibility|question|suspicion|suggestion|likelihood) (of|for)
     - (concern|concerns|concerning|suspicious|worrisome|worrying|equivocal) (for|of)
-    - (suggest|suggests|suggesting|suggestive of|possibly|questionably|maybe|perhaps)
+    - (suggest|suggests|suggesting|suggestive of|favo(u|)red over|potential(ly|)|possibly|questionably|maybe|perhaps)
     - in the (appropriate|correct|right|proper) clinical (setting|context),
     - (suspect|question|consider|differential|ddx|considerations|possibilities|whether|either)
     - (cannot|can not|cant|could not|unable to|difficult to|hard to|impossible to|does not|do not|not possible to) (entirely|completely|definitely|definitively|fully|totally|confidently|) (exclude|rule out|r/o)
@@ -194,12 +198,12 @@ cues:
     either:
     - in the (appropriate|correct|right|proper) clinical (setting|context)
     - (possible|poss|questionable|questioned|suspected|equivocal|doubtful|(,|) if any (,|))
-    - (unlikely|less likely|not likely|uncertain if|unclear if|difficult to exclude|suggested)
+    - (unlikely|less likely|not likely|not favo(u|)red|uncertain if|unclear if|difficult to exclude|suggested)
     - "?"
   # A question about a finding is no finding, unless the sentence has already found something.
   asked:
     before:
-    - (rule out|ruling out|r/o|exclude|evaluat(e|ion) for|eval (for|)|assess(|ment) for|check for|look(|ing) for)
+    - (is there|(difficult|hard|unable|) to (evaluate|assess) for|to (evaluate|assess)|rule out|ruling out|r/o|exclude|evaluat(e|ion) for|eval (for|)|assess(|ment) for|check for|look(|ing) for)
   unstated:
     before:
     - (if (there (is|are)|)|should there be|in case of|screening for|risk (of|for)|treat(ed|ment) for|referred for)
@@ -217,7 +221,7 @@ cues:
   present:
     before:
     - (no|without|little|not) (significant|appreciable|substantial|relevant|definite|major|material|real|obvious|further|evidence of|) (interval|) (change|changes|difference|increase|decrease|improvement|progression|worsening|reduction|growth|resolution)
-    - (partial|incomplete|near|near complete|nearly complete|almost complete|near total|some|slight) (interval|) (resolution|clearance|resorption) of
+    - (partial|incomplete|near|near complete|nearly complete|almost complete|near total|some|slight|further|continued) (interval|) (resolution|clearance|clearing|resorption) of
     - (ensure|document|confirm|assess|assess for|evaluate for|check for|verify|until|to) (complete|) (resolution|clearance) (of|)
     - (not|nearly|almost|partially|partly|incompletely|largely|mostly) (yet|) (completely|fully|entirely|) (resolved|cleared|resorbed|removed)
     - not (significantly|appreciably|substantially|) (changed|improved|increased in size|worsened|progressed)
@@ -228,6 +232,7 @@ words:
   # The picture was looked at and found normal, as a whole or in part.
   normal:
   - (normal|normally|unremarkable|clear|wnl|nad|nl|intact|sharp|satisfactory appearances)
+  - borderline normal
   - negative (chest|study|exam|examination)
   # Further parts of the body, so that "enlarged" is not pinned on the heart.
   part:
@@ -239,6 +244,8 @@ words:
   request:
   - (cough|fever|febrile|pyrexia|sob|dyspn(o|)ea|shortness of breath|short of breath|chest pain|hypoxia)
   - (h(a|)emoptysis|wheeze|year old|years old|yo|y/o|presents with|presenting with|preop|pre op|smoker)
+  - (patient|pt|male|female|man|woman|m|f) with
+  - (clinical (concern|indication|history|suspicion|details)|follow( |)up (of|for)|(radiograph|x ray|cxr|study) for)
   not_read:
   - (cancel(l|)ed|did not attend|no show|not performed|not done|not reported|no images|non(| )diagnostic)
   - (report (pending|to follow)|awaiting report|no report|wrong patient|in error|duplicate|unreported)
@@ -255,27 +262,34 @@ words:
   - (on|of|from|with|since|dated) (1|2|3|)(0|1|2|3|4|5|6|7|8|9) (st|nd|rd|th|) may
   - (absent|absence of|no) (lung|vascular|peripheral) marking
   - (from|of|to) (a|) (prior|previous|old|remote) pneumonia
+  - not (well|clearly|definitely|) (seen|present|visible|identified|evident|apparent) (previously|before|(on|in) (the|) (prior|previous|last|earlier|comparison))
+  - ((difficult|hard|unable) to (evaluate|assess)|to (evaluate|assess) (the|this|these))
   - (large|big) (airway|vessel|body habitus)
   # A cue's reach ends at one of these.
   stop:
   - (but|however|although|though|yet|whereas|while|whilst|otherwise|except|despite|besides|because|so|therefore)
   - (apart from|aside from|other than|save for|in addition to|as well as|superimposed on|in the setting of)
   - (with|w/|after|following|post|s/p|leaving|obscur(es|ing)|around|adjacent to|for which|where|caus(e|es|ing))
-  - ((placement|insertion) of|(obscured|displaced|silhouetted) by|such that|result(s|ing) in)
+  - ((placement|insertion) of|(obscured|displaced|silhouetted) by|and (a|) new|such that|result(s|ing) in)
   opening: [there (is|are|was|remains|remain|has been|have been|appears|appear|persists), again (seen|noted) (is|are)]
   and: [and, plus]
   or: [or, and/or]
   example: [such as, including, in particular, particularly, specifically, namely, e g, eg]
   versus: [versus, vs, v/s]
-  verb: [is, are, was, were, has, have, been, appears, appear, seems, shows, show, demonstrates, measures]
-  seen: [seen, noted, identified, present, visible, visuali(s|z)ed, demonstrated, evident, appreciated, in (place|situ)]
+  verb: [is, are, was, were, has, have, been, appears, appear, seems, measures]
+  seen:
+  - (seen|noted|identified|present|visible|visuali(s|z)ed|evident|appreciated|in (place|situ))
+  - (show(s|)|demonstrate(s|d|)|reveal(s|))
+  # After a comma or "but", one of these asserts the finding last named: "none on the right, small on the left".
+  other_side:
+  - (persists|remains|present|unchanged|trace|tiny|small|mild|moderate|large) (one|) on the (left|right)
   pronoun: [which, this, that, these, it, they, now, since, both, completely, fully, also]
   # Answers in a template, besides the cues for "absent".
   denial: [none, n, "0", "false", "-ve"]
   # After a comma or "and", these show a new statement rather than one more item of a negated list.
   unchanged:
   - (stable|unchanged|persist(ent|s|ing|)|remain(s|)|again|still|ongoing|continued|known|similar)
-  - (improv(ed|ing)|worse(|ned|ning)|decreas(ed|ing)|resolving)
+  - (improv(ed|ing)|worse(|ned|ning)|development of|decreas(ed|ing)|resolving)
   detail:
   - (mild|mildly|moderate|moderately|severe|marked|minimal|minor|slight|small|tiny|trace|extensive|some|only)
   - (left|right|l|r|lt|rt|bilateral|bilat|b/l|bibasilar|bibasal|biapical|rul|rml|rll|lul|lll|ruz|rmz|rlz|luz|lmz|llz)
@@ -321,7 +335,7 @@ abbreviations: vs dr approx rt lt bilat poss prob e eg cf incl
 # A line break after the first kind of word, or before the second, is inside a sentence.
 never_last: >-
   no not without of or and nor for to the a an is are be been has have with in may might could cannot any
-  focal acute large significant definite pleural pulmonary represent reflect suggest versus
+  focal acute large significant definite pleural pulmonary represent reflect suggest versus following
 never_first: or nor and of to is are has have been be versus
 
 # Further words that show a report to be in this language.
@@ -351,19 +365,21 @@ common: >-
   time tip tissue tissues today too top tortuosity tortuous two under underlying unfolded unfolding up upper upright
   vascular vena very view volume volumes wall ward we weeks well when widespread will within would x xx xxx xxxx
   yes yesterday zone zones abdomen abnormal aerated aeration amount appearing atypical bronchovascular convincing
+  huge massive unable archive archived copy destroyed error external file imported import lost missing teaching
+  test transferred uploaded billing code request requested department arrived administrative
   hypoinflated midlung overt paratracheal postsurgical rounded specifically typical vague ventricle
 
-# Words that give another language away, negations above all. Naming one in your own file drops its row.
+# Words that give another language away, negations above all.
 foreign:
   Czech, Slovak, Polish, Croatian: bez brak nie neni nema cech
   Danish, Norwegian, Swedish: ingen inga inget ikke inte uden uten utan och
   Dutch: geen niet zonder het een
   Finnish, Estonian: ei eika ilman
-  French: pas sans aucun aucune avec une droite gauche depanchement
-  German: kein keine keinen keiner ohne nicht und mit rechts
+  French: pas sans aucun aucune avec une droite gauche depanchement de cardiaque pulmonaire
+  German: kein keine keinen keiner ohne nicht und mit rechts der das nachweis
   Hungarian: nincs nem
   Indonesian, Malay: tidak tak tanpa tiada
-  Italian: senza assenza nessun nessuna della segni destra
+  Italian: senza assenza nessun nessuna della di segni destra
   Portuguese: sem nao direita esquerda
   Romanian: fara
   Spanish: sin hay ausencia observa derrame derecho izquierdo signos

@@ -64,7 +64,9 @@ def label_reports(texts: pd.DataFrame, vocabulary: Vocabulary) -> ReportLabels:
 def _notes(readings: list[Reading], rows: pd.Index) -> list[str]:
     counts = Counter(reading.outcome for reading in readings)
     first = {reading.outcome: row for reading, row in zip(readings[::-1], rows[::-1], strict=True)}
-    if counts["foreign"] > MAX_FOREIGN_SHARE * (counts["foreign"] + counts["read"]):
+    # By words, so that a few short notes with unknown words do not stop a small table.
+    foreign = sum(reading.words for reading in readings if reading.outcome == "foreign")
+    if foreign > MAX_FOREIGN_SHARE * sum(reading.words for reading in readings):
         raise SiaugError(
             f"{counts['foreign']:,} of {len(readings):,} reports are not in English, or in another language "
             f"that the vocabulary knows (the first is in row {first['foreign']}). To read them, name a file "

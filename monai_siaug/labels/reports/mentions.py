@@ -1,7 +1,6 @@
 """The phrases of one sentence, with each mention of a finding settled. Cues are applied in scope.py."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 from monai_siaug.labels.reports.vocabulary import Language, Meaning
 
@@ -30,7 +29,12 @@ def find_marks(words: list[str], language: Language) -> list[Mark]:
         Mark(start, end, meaning, meaning.role, meaning.findings)
         for start, end, meaning in language.phrases.find(words)
     ]
+    last_named: tuple[str, ...] = ()
     for position, mark in enumerate(marks):
+        if mark.role == "other_side":
+            mark.role = "unchanged"
+            mark.findings = last_named if marks[position - 1].role in {*_JOINTS, "weak_detail"} else ()
+        last_named = mark.findings or last_named
         if mark.meaning.vetoes:
             _veto(mark, marks[max(position - _NEAR, 0) : position][::-1])
             _veto(mark, marks[position + 1 : position + 1 + _NEAR])
@@ -82,9 +86,9 @@ def _described_parts(state: Mark, before: list[Mark], after: list[Mark]) -> list
             break
         if mark.is_part and _gap(state, mark) <= _REACH:
             preceding = [mark]
-            for (joint, other), last in zip(pairwise(before[position + 1 :]), preceding, strict=False):
-                if joint.role == "and" and other.is_part and _gap(other, last) <= 2:
-                    preceding.append(other)
+            earlier = [each for each in before[position + 1 :] if each.role != "weak_detail"]
+            if len(earlier) > 1 and earlier[0].role == "and" and _gap(earlier[1], mark) <= 2:
+                preceding.append(earlier[1])  # "the heart and the mediastinum are enlarged"
             break
     if preceding and following:  # "heart enlarged lungs clear" against "the heart and enlarged hila"
         between = {mark.role for mark in before if mark.start > preceding[0].start}

@@ -5,19 +5,21 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from monai_siaug.labels.reports.phrases import words_of
-from monai_siaug.labels.reports.scope import ABSENT, PRESENT, UNCERTAIN, Statement, read_sentence
 from monai_siaug.labels.reports.sentences import split_sentences
+from monai_siaug.labels.reports.statement import ABSENT, PRESENT, UNCERTAIN, Statement, read_sentence
 from monai_siaug.labels.reports.vocabulary import OTHER, Language, Vocabulary
 from monai_siaug.labels.spelling import NO_FINDING
 
 # The least share of a report's words that must be known. A user's own language lists far fewer words.
-_KNOWN_IN_ENGLISH, _KNOWN_IN_OTHERS = 0.4, 0.1
+_KNOWN_IN_ENGLISH, _KNOWN_IN_OTHERS = 0.5, 0.1
+_KNOWN_BESIDE_FOREIGN = 0.7
 _STRENGTH = {ABSENT: 0, UNCERTAIN: 1, PRESENT: 2}
 
 
 class Reading(NamedTuple):
     outcome: str  # "read", "silent" (says nothing of the picture) or "foreign"
     language: Language
+    words: int
     calls: dict[str, tuple[int, str]]  # each finding that is mentioned: its call, and the sentence
 
 
@@ -25,7 +27,7 @@ class _Parsed(NamedTuple):
     statement: Statement
     words: int
     known: int
-    is_foreign: bool
+    has_foreign_word: bool
 
 
 class Reader:
@@ -38,15 +40,14 @@ class Reader:
         cells = [(section, text) for section, text in cells if text]
         language = self._language(text for _, text in cells)
         said = [each for section, text in cells for each in self._described(text, section, language)]
-        words, known = sum(each.words for *_, each in said), sum(each.known for *_, each in said)
-        least = _KNOWN_IN_ENGLISH if language is self._vocabulary[0] else _KNOWN_IN_OTHERS
-        if any(each.is_foreign for *_, each in said) or known < least * words:
-            return Reading("foreign" if words > 1 else "silent", language, {})
+        words = sum(each.words for *_, each in said)
+        if self._is_foreign([each for *_, each in said], language):
+            return Reading("foreign", language, words, {})
         calls = _strongest(said, language)
         statements = [each.statement for *_, each in said]
         is_described = any(each.describes for each in statements)
         if not calls and (not is_described or any(each.not_read for each in statements)):
-            return Reading("silent", language, {})
+            return Reading("silent", language, words, {})
         abnormal = [text for name, (call, text) in calls.items() if call and name not in language.devices]
         reassuring = [text for _, text, each in said if each.statement.reassures]
         if abnormal:
@@ -54,7 +55,16 @@ class Reader:
         elif reassuring and set(self._vocabulary[0].findings) <= set(language.findings):
             calls[NO_FINDING] = PRESENT, reassuring[-1]
         calls.pop(OTHER, None)
-        return Reading("read", language, calls)
+        return Reading("read", language, words, calls)
+
+    def _is_foreign(self, sentences: list[_Parsed], language: Language) -> bool:
+        least = _KNOWN_IN_ENGLISH if language is self._vocabulary[0] else _KNOWN_IN_OTHERS
+        if marked := [each for each in sentences if each.has_foreign_word]:
+            # The word may be a doctor's name, but "pas de pneumothorax" must never count as a pneumothorax.
+            if any(each.statement.calls and 3 * each.known <= 2 * each.words for each in marked):
+                return True
+            least = _KNOWN_BESIDE_FOREIGN
+        return sum(each.known for each in sentences) < least * sum(each.words for each in sentences)
 
     def _language(self, texts: Iterable[str]) -> Language:
         if len(self._vocabulary) == 1:
@@ -77,9 +87,13 @@ class Reader:
             parsed = self._parse(sentence.text, language)
             if section in ("history", "other"):
                 # The findings often have no heading of their own, so the end of a history must be guessed.
-                is_over = parsed.statement.observes or sentence.breaks > (position < impression_at)
-                if is_first or position < findings_at or not (is_over or section == "other"):
-                    is_first = False
+                signs = sentence.breaks + parsed.statement.observes
+                if section == "other":
+                    is_over = not is_first or parsed.statement.observes
+                else:
+                    is_over = not is_first and signs > (position < impression_at)
+                is_first = False
+                if position < findings_at or not is_over:
                     continue
                 section = "findings"
             if section or position > first_findings or parsed.statement.observes:
@@ -90,11 +104,10 @@ def _parse(sentence: str, language: Language) -> _Parsed:
     words, known = words_of(sentence), language.known
     unknown = [word for word in words if word not in known and word.isalpha()]
     count = sum(map(str.isalpha, words))
-    # One foreign word may be a name, but "pas de pneumothorax" must never count as a pneumothorax.
-    is_foreign = not language.foreign.isdisjoint(unknown) and 3 * len(unknown) >= count
+    has_foreign_word = not language.foreign.isdisjoint(unknown)
     if unknown:
         words = [word if word in known else language.respell(word) for word in words]
-    return _Parsed(read_sentence(words, language), count, count - len(unknown), is_foreign)
+    return _Parsed(read_sentence(words, language), count, count - len(unknown), has_foreign_word)
 
 
 def _strongest(said: list[tuple[str, str, _Parsed]], language: Language) -> dict[str, tuple[int, str]]:

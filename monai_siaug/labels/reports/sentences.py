@@ -14,10 +14,12 @@ _LINE_BREAK = re.compile(
     r"|\\\.br\\|\\par\b|</?(?:br|p|div|li|tr) ?/?>",
     re.IGNORECASE,
 )
+_ENTITY = re.compile(r"&#?\w{1,8};")
 _TAG = re.compile(r"</?[a-zA-Z][^<>\n]{0,200}>")
+_LEADER = re.compile(r"\.{3,}|…")
 _BULLET = re.compile(r"\s*(?:[-*•·>#]+|\(?\d\d?[.)](?!\d))\s*")
 # A full stop that is no decimal point, a question mark before a new sentence, or the number of a list item.
-_END = re.compile(r"\.(?!(?<=[\d ]\.)\d)|[!。•|]|(?<=\w\?)\s(?=\s*\w+\s+\w)|\s\(?\d\d?\)\s")
+_END = re.compile(r"\.(?!(?<=[\d ]\.)\d)|[!。•|]|(?<=\w\?)\s(?=\s*\w+\s+\w)|\s\(?(?:\d\d?|[a-e])\)\s")
 _HEADING_END = re.compile(r"[:\uff1a]|\s[-\u2013\u2014]+\s")
 _WRAPPED_AT = 30  # no narrower line is wrapped text
 _LONGEST_HEADING = 6
@@ -30,7 +32,8 @@ class Sentence(NamedTuple):
 
 
 def split_sentences(text: str, language: Language) -> list[Sentence]:
-    text = _TAG.sub(" ", _LINE_BREAK.sub("\n", html.unescape(text)))
+    text = _TAG.sub(" ", _LINE_BREAK.sub("\n", _ENTITY.sub(lambda match: html.unescape(match[0]), text)))
+    text = _LEADER.sub(" - ", text)
     sentences = []
     for breaks, line in _unwrapped(text.split("\n"), language):
         for piece in _pieces(line, language):
@@ -48,7 +51,9 @@ def _unwrapped(lines: list[str], language: Language) -> Iterator[tuple[int, str]
     breaks = 2
     for line in map(str.strip, [*lines, ""]):
         bullet = _BULLET.match(line)
-        if joined and (not line or bullet or not _wraps(joined, line, has_stops, language)):
+        if joined and bullet and _opens_list(joined[0], language):
+            joined[-1] += "," * (len(joined) > 1)
+        elif joined and (not line or bullet or not _wraps(joined, line, has_stops, language)):
             yield breaks, " ".join(joined)
             joined, breaks = [], 1
         if line:
@@ -57,13 +62,18 @@ def _unwrapped(lines: list[str], language: Language) -> Iterator[tuple[int, str]
             breaks = 2
 
 
+def _opens_list(line: str, language: Language) -> bool:
+    """As "No evidence of:" does, above its bullets."""
+    return line.endswith(":") and ["", *words_of(line[-30:-1])][-1] in language.never_last
+
+
 def _wraps(lines: list[str], following: str, has_stops: bool, language: Language) -> bool:
     line = lines[-1]
     if line.endswith("."):
         return False
     *_, before_last, last = ["", "", *words_of(line[-30:])]
     first = [*words_of(following[:30]), ""][0]
-    is_key = ":" in following[:30]
+    is_key = ":" in following[:30].partition(".")[0]
     if _heading(line, language) or _heading(following.split(":")[0], language):
         return False
     is_answer = before_last in (":", "-")  # "Pneumothorax: no"
@@ -71,7 +81,7 @@ def _wraps(lines: list[str], following: str, has_stops: bool, language: Language
         return True
     if is_key:
         return False
-    if following[0].islower() and not lines[0].islower():
+    if following[0].islower() and not lines[0][:100].islower():
         return True
     return has_stops and len(line) >= _WRAPPED_AT and not following[:2].istitle()
 
@@ -87,9 +97,17 @@ def _pieces(line: str, language: Language) -> Iterator[str]:
 
 
 def _heading(text: str, language: Language) -> str:
-    if len(text) > 60:
-        return ""
-    return language.headings.get(tuple(word for word in words_of(text) if word.isalpha()), "")
+    return language.headings.get(_heading_words(text), "")
+
+
+def _heading_words(text: str) -> tuple[str, ...]:
+    return tuple(filter(str.isalpha, words_of(text.replace("(s)", "")))) if len(text) <= 60 else ()
+
+
+def _starts_like_history(text: str, language: Language) -> bool:
+    """Referral forms word this heading in endless ways, such as "Clinical information provided"."""
+    words = _heading_words(text)[:_LONGEST_HEADING]
+    return any(language.headings.get(words[:count]) == "history" for count in range(1, len(words)))
 
 
 def _headed(sentence: str, language: Language) -> Iterator[tuple[str, str]]:
@@ -106,4 +124,8 @@ def _headed(sentence: str, language: Language) -> Iterator[tuple[str, str]]:
                 yield kind, sentence[at : end.end()]
                 start = end.end()
                 break
+        else:
+            if window == 0 and end.group() == ":" and _starts_like_history(sentence[: end.start()], language):
+                yield "history", sentence[: end.end()]
+                start = end.end()
     yield _heading(sentence, language) if start == 0 and "." not in sentence else "", sentence[start:]

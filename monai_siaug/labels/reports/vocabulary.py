@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cache, lru_cache
 from pathlib import Path
@@ -34,10 +34,23 @@ class Meaning:
     vetoes: tuple[str, ...] = ()
 
 
-class Language:
-    """The files of one language, merged. A later file's use of a phrase replaces an earlier file's."""
+def _added(new: Meaning, words: tuple[str, ...], earlier: PhraseIndex) -> Meaning:
+    """A new finding takes nothing from the old ones: a rib fracture is still a fracture."""
+    inside = [meaning for _, _, meaning in earlier.find(words)]
+    if not inside:
+        return new
+    keys = ("findings", "part_of", "state_of", "doubts", "vetoes")
+    joined = {key: tuple({name: 1 for each in (*inside, new) for name in getattr(each, key)}) for key in keys}
+    joined["findings"] = tuple(name for name in joined["findings"] if name not in joined["vetoes"])
+    if len(inside) > 1:  # its own words have used up the states and sites in it
+        joined |= {"state_of": new.state_of, "vetoes": new.vetoes}
+    return Meaning("part" if inside[-1].role == "part" and not new.findings else "", "", **joined)
 
-    def __init__(self, files: list[VocabularyFile], spell: Speller, foreign: dict[str, str]) -> None:
+
+class Language:
+    """The files of one language, merged."""
+
+    def __init__(self, files: list[VocabularyFile], spell: Speller) -> None:
         self.name = files[0].language
         self.includes: dict[str, list[str]] = defaultdict(list)
         self.devices: set[str] = set()
@@ -49,10 +62,9 @@ class Language:
             (sign,): Meaning(role) for sign, role in _PUNCTUATION.items()
         }
         for file in files:
+            earlier = PhraseIndex(meanings)
             for words, meaning in self._meanings(file, spell).items():
-                # A new finding may share a phrase with an old one: a rib fracture is still a fracture.
-                shared = meanings.get(words, Meaning()).findings if meaning.findings else ()
-                meanings[words] = replace(meaning, findings=(*shared, *meaning.findings))
+                meanings[words] = meaning if meaning.role else _added(meaning, words, earlier)
             for section, phrases in file.headings.items():
                 self.headings |= dict.fromkeys(self._forms(phrases), section)
         self.phrases = PhraseIndex(meanings)
@@ -66,8 +78,10 @@ class Language:
         self.never_last, self.never_first = listed("never_last") | {",", ":", "/"}, listed("never_first")
         self.known = {word for words in [*meanings, *self.headings] for word in words}
         self.known |= listed("common") | self.abbreviations | self.never_last | self.never_first
-        others = [set(words_of(words)) for words in foreign.values()]
-        self.foreign = set().union(*(words for words in others if not words & self.known))
+        others = [set(words_of(words)) for file in [_english(), *files] for words in file.foreign.values()]
+        if files[0] is not _english():  # one of these rows may be the language itself
+            others = [words for words in others if not words & self.known]
+        self.foreign = set().union(*others) - self.known
         self._misspelt = [word.casefold() for file in files for word in file.often_misspelt]
         self.respell = lru_cache(1 << 16)(self._respell)
 
@@ -133,6 +147,6 @@ def load_vocabulary(own: Path | None = None) -> Vocabulary:
         for file in [_english(), *(read_vocabulary_file(own) if own else [])]:
             languages[file.language.casefold()].append(file)
         spell = Speller(Labels())
-        return [Language(files, spell, _english().foreign) for files in languages.values()]
+        return [Language(files, spell) for files in languages.values()]
     except SiaugError as error:
         raise SiaugError(f"The vocabulary {own or ENGLISH} cannot be used: {error}") from None

@@ -5,11 +5,12 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 from ruamel.yaml import YAML, YAMLError
-from ruamel.yaml.events import AliasEvent
+from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEvent
 
 from monai_siaug.errors import SiaugError
 
 MAX_BYTES = 200_000
+MAX_DEPTH = 6
 
 Phrases = list[Annotated[str, StringConstraints(max_length=1000)]]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"\w", max_length=100)]
@@ -19,7 +20,7 @@ Effect = Literal[
 Direction = Literal["before", "after", "either"]
 Role = Literal[
     "normal", "part", "request", "not_read", "ignore", "stop", "opening", "and", "or", "versus", "verb",
-    "seen", "unchanged", "detail", "weak_detail", "pronoun", "denial", "adjective", "example",
+    "seen", "unchanged", "detail", "weak_detail", "pronoun", "denial", "adjective", "example", "other_side",
 ]  # fmt: skip
 Section = Literal["findings", "impression", "addendum", "history", "other"]
 
@@ -65,11 +66,14 @@ def read_vocabulary_file(path: Path) -> list[VocabularyFile]:
         raise SiaugError(f"it is larger than {MAX_BYTES // 1000} kB.")
     try:
         # The base loader keeps `no` and `0` as text. Aliases can multiply a small file without end.
-        if any(isinstance(event, AliasEvent) for event in YAML(typ="base").parse(path.read_bytes())):
-            raise SiaugError("YAML aliases (*name) are not read. Write the phrases out.")
+        depth = 0
+        for event in YAML(typ="base").parse(path.read_bytes()):
+            depth += isinstance(event, CollectionStartEvent) - isinstance(event, CollectionEndEvent)
+            if isinstance(event, AliasEvent) or depth > MAX_DEPTH:
+                raise SiaugError("it has YAML aliases (*name) or deeply nested lists. Write the phrases out.")
         documents = [document for document in YAML(typ="base").load_all(path.read_bytes()) if document]
         return [VocabularyFile.model_validate(document) for document in documents]
-    except (YAMLError, RecursionError, TypeError) as error:
+    except (YAMLError, TypeError) as error:
         raise SiaugError(f"it is not YAML in UTF-8: {error}") from None
     except ValidationError as error:
         first = error.errors()[0]
