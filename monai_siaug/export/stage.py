@@ -79,15 +79,14 @@ def _parity_error(model: bytes, classifier: Scorer, validation: Cohort) -> float
 
 
 def _exposure(encoders: list[Encoder], cohorts: dict[str, Cohort]) -> Exposure:
-    """The picture check learns from today's pool, which is also the best guess where a record is missing."""
-    trained, chosen = (
-        Seen.of(cohorts["pool"].table, cohorts["train"].table),
-        Seen.of(cohorts["validation"].table),
-    )
-    for record in (encoder.seen or {} for encoder in encoders):
+    """Today's pool is the best guess where an encoder has no record. It also taught the picture check."""
+    pool, complete = cohorts["pool"].table, all(encoder.seen is not None for encoder in encoders)
+    trained, chosen = Seen.of(cohorts["train"].table), Seen.of(cohorts["validation"].table)
+    for encoder in encoders:
+        record = {"trained": Seen.of(pool).packed()} if encoder.seen is None else encoder.seen
         trained |= Seen.unpacked(record.get("trained", {}))
         chosen |= Seen.unpacked(record.get("chosen", {}))
-    return Exposure(trained, chosen, complete=all(encoder.seen is not None for encoder in encoders))
+    return Exposure(trained, chosen | Seen.of(pool[~trained.among(pool).by_picture]), complete)
 
 
 def _write(bundle: Path, params: Params) -> ModelInfo:

@@ -42,8 +42,8 @@ class Known(NamedTuple):
 
 @dataclass(frozen=True)
 class Exposure:
-    trained: Seen = field(default_factory=Seen)  # in any stage, with labels or without
-    chosen: Seen = field(default_factory=Seen)  # picked its epoch, calibration or thresholds
+    trained: Seen = field(default_factory=Seen)  # the network, in any stage, with labels or without
+    chosen: Seen = field(default_factory=Seen)  # set its epoch, thresholds or picture check
     complete: bool = False
 
     @classmethod

@@ -62,7 +62,7 @@ def _pool(exposure: Exposure) -> str:
     known = exposure.among(pool, or_chosen=False)
     return (
         f"The pool for pretraining now holds {len(pool):,} images of {pool.patient.nunique():,} patients. "
-        f"By the model's own record, its stages trained on {pool.patient[known.rows].nunique():,} of them"
+        f"By the model's own record, its network trained on {pool.patient[known.rows].nunique():,} of them"
         f"{known.doubt and f', but {known.doubt}'}."
     )
 

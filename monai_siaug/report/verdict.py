@@ -124,7 +124,7 @@ def against_other_product(evidence: Evidence) -> list[Remark]:
 
 def overlap(where: str, known: Known, patients: pd.Series) -> Remark:
     """`known` is of the images before any was left out."""
-    text = f"The model has seen no patient {where}."
+    text = f"The model has seen none of the patients {where}."
     if known.rows.any():
         text = (
             f"{known.rows.sum():,} images of {patients[known.rows].nunique():,} patients overlap with "

@@ -5,6 +5,7 @@ from monai_siaug import paths
 from monai_siaug.params import load_params
 from monai_siaug.registry.gate import run_gate
 from monai_siaug.registry.history import open_history
+from monai_siaug.registry.subject import open_subject
 from monai_siaug.report.exposure import Exposure
 from monai_siaug.splits.cohort import load_cohort
 from monai_siaug.splits.seen import Seen
@@ -78,3 +79,10 @@ def test_patients_that_either_version_saw_are_left_out(images):
 
     shutil.rmtree(paths.STORE)
     assert "cannot be compared" in failures()["comparison"]
+
+
+def test_a_model_without_a_record_falls_back_on_its_registered_splits(images):
+    release(noise=0, format=1)
+    write_splits(images[260:], images[60:260], images[:60])  # its training patients are now the test set
+    known = open_subject("classifier@v1.0.0").exposure.among(load_cohort("test").table)
+    assert known.rows.all() and not known.doubt
