@@ -26,7 +26,11 @@ class InputFile:
         return nullcontext(Path(self.path))
 
     def present_stamp(self) -> str:
-        return stamp_of(look_up(self.path))
+        try:
+            facts = os.stat(self.path)  # noqa: PTH116 (look_up takes ten times as long)
+        except OSError:  # gone, or in an archive
+            return stamp_of(look_up(self.path))
+        return f"{facts.st_size} {facts.st_mtime_ns} {facts.st_ctime_ns}"
 
 
 def stamp_of(found: Found) -> str:

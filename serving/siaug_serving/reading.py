@@ -3,22 +3,21 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 import xxhash
 from pydicom import Dataset
 
 from monai_siaug.deployed.model_file import ModelInfo
-from monai_siaug.errors import SiaugError
-from monai_siaug.xray import NotAnImage, UnreadableImage, read_picture
+from monai_siaug.xray import NotAnImage, UnreadableImage
 from monai_siaug.xray.dicom_file import open_dicom
-from monai_siaug.xray.header import header_of
-from monai_siaug.xray.reader import opened
+from monai_siaug.xray.reader import ImageFile, opened
 from monai_siaug.xray.selection import skip_reason
 from siaug_serving.inputs import InputFile
 from siaug_serving.outcome import Film, Outcome, Retry, Status
 
 CHUNK = 2**18  # stays in the processor's cache
-DIGESTED_CHUNKS = 2**12  # a gibibyte, which no readable image exceeds
+LONGEST_DIGESTED = 2**30  # bytes, which no readable image exceeds
 
 
 def digest(*parts: object) -> str:
@@ -47,36 +46,31 @@ class Reader:
         return film
 
     def _decode(self, path: Path, film: Film, is_known: Callable[[str], bool]) -> Outcome | None:
+        """The header comes first, so that a CT series is skipped without being read to its end."""
         try:
-            if reason := self._identify(path, film):
-                return Outcome(Status.SKIPPED, reason)
-            if not is_known(film.content):
-                film.picture, _ = read_picture(path, self.info.size, self.info.pixel_pipeline)
+            with opened(path) as (stream, kind):
+                origin = (
+                    self.origin_of(open_dicom(stream).dataset) if self.origin_of and kind == "DICOM" else None
+                )
+                stream.seek(0)
+                file = ImageFile(stream, kind)
+                film.header = file.header
+                if kind == "DICOM" and (reason := skip_reason(film.header)):
+                    return Outcome(Status.SKIPPED, reason)
+                film.origin, film.content = origin, _content(stream)
+                if not is_known(film.content):
+                    film.picture = file.picture(self.info.size, self.info.pixel_pipeline)
         except NotAnImage as error:
             return Outcome(Status.SKIPPED, str(error))
         except UnreadableImage as error:
             return Outcome(Status.FAILED, str(error))
-        except (OSError, SiaugError):
-            raise
-        except Exception as error:  # out of memory, or a fault in a library: the other files still get scores
-            return Outcome(Status.FAILED, f"{type(error).__name__}: {error}", retry=Retry.TWICE)
         return None
 
-    def _identify(self, path: Path, film: Film) -> str | None:
-        """The header comes first, so that a CT series is skipped without being read to its end."""
-        with opened(path) as (stream, kind):
-            if kind == "DICOM":
-                dataset = open_dicom(stream).dataset
-                origin = self.origin_of(dataset) if self.origin_of else None
-                film.header = header_of(dataset)
-                if reason := skip_reason(film.header):
-                    return reason
-                film.origin = origin
-            stream.seek(0)
-            content = xxhash.xxh3_128()
-            for _ in range(DIGESTED_CHUNKS):
-                if not (chunk := stream.read(CHUNK)):
-                    break
-                content.update(chunk)
-            film.content = content.hexdigest()
-        return None
+
+def _content(stream: BinaryIO) -> str:
+    position, content = stream.tell(), xxhash.xxh3_128()
+    stream.seek(0)
+    while stream.tell() < LONGEST_DIGESTED and (chunk := stream.read(CHUNK)):
+        content.update(chunk)
+    stream.seek(position)
+    return content.hexdigest()

@@ -63,5 +63,5 @@ class RowFormat:
 def _csv_line(cells: Iterable) -> bytes:
     line = io.StringIO()
     # The writer quotes a carriage return only while it is part of its line ending.
-    csv.writer(line).writerow(as_text(cell) if isinstance(cell, str) else cell for cell in cells)
+    csv.writer(line).writerow([cell and as_text(cell) if isinstance(cell, str) else cell for cell in cells])
     return line.getvalue().removesuffix("\r\n").encode() + b"\n"

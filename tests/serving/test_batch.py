@@ -3,6 +3,7 @@ import os
 import pickle
 import signal
 import time
+from pathlib import Path
 
 import pytest
 
@@ -18,15 +19,15 @@ from tests.serving.ward import LABELS, write_dicom, write_png
 @pytest.fixture
 def on_reading(monkeypatch):
     """Run something in the worker just before it decodes 1.png."""
-    read_picture = reading.read_picture
+    image_file = reading.ImageFile
 
     def install(action):
-        def read(path, *model):
-            if path.name == "1.png":
+        def read(stream, kind):
+            if (path := Path(stream.name)).name == "1.png":
                 action(path)
-            return read_picture(path, *model)
+            return image_file(stream, kind)
 
-        monkeypatch.setattr(reading, "read_picture", read)
+        monkeypatch.setattr(reading, "ImageFile", read)
 
     return install
 
