@@ -110,7 +110,7 @@ findings:
     parts: [pleura(|e|l), pleural (surface|space), fissur(e|al)]
     states: [thicken(ed|ing)]
   Pneumonia:
-    phrases: [(broncho|)pneumoni(a|c), pna, pneumonitis]
+    phrases: [(broncho|)pneumoni(a|c), pna, pneumonitis, the (prior|previous) pneumonia]
     doubtful: [lrti, infection, infecti(ous|ve) (process|change|etiology|)]
   Pneumothorax:
     phrases:
@@ -143,7 +143,7 @@ other_abnormalities:
 cues:
   absent:
     before:
-    - (no|nor|neither|without|w/o|nil|zero|-ve for)
+    - (no|nothing|nor|neither|without|w/o|nil|zero|-ve for)
     - (no|without|w/o) (evidence|sign|signs|e/o|suggestion|finding|findings|features) (of|for|) (the following|)
     - (none of the following|pertinent negatives)
     - (cannot|can not|cant|unable to|could not) (see|identify|detect|find|appreciate)
@@ -156,6 +156,7 @@ cues:
     - (not|no longer|isnt|arent) (well|clearly|definitely|definitively|currently|now|again|readily|convincingly|confidently|) (seen|identified|present|visible|visuali(s|z)ed|evident|apparent|appreciated|demonstrated|detected|noted|observed|shown|found|confirmed|suspected|appreciable|discernible)
     - (cannot|can not|can no longer|could not) be (seen|identified|visuali(s|z)ed|appreciated|detected)
     - (is|are|was|were|been) (ruled out|excluded)
+    - (has|have) not (recurred|reaccumulated|returned)
     - none (seen|identified|present|evident|detected)
     either: [absent, negative, neg, ruled out, excluded]
   # The next two deny like "absent", but reach past a comma only in a list with an "or".
@@ -181,15 +182,17 @@ cues:
     - (concern|concerns|concerning|suspicious|worrisome|worrying|equivocal) (for|of)
     - (suggest|suggests|suggesting|suggestive of|favo(u|)red over|potential(ly|)|possibly|questionably|maybe|perhaps)
     - in the (appropriate|correct|right|proper) clinical (setting|context),
-    - (suspect|question|consider|differential|ddx|considerations|possibilities|whether|either)
+    - (suspect|doubt|wonder|question|consider|differential|ddx|considerations|possibilities|whether|either)
     - (cannot|can not|cant|could not|unable to|difficult to|hard to|impossible to|does not|do not|not possible to) (entirely|completely|definitely|definitively|fully|totally|confidently|) (exclude|rule out|r/o)
     - (correlate|correlation) (clinically|) (for|with (signs|symptoms) of)
     - (it|this) (is|would be|remains) (difficult|hard|impossible) to (exclude|rule out)
     - normal (or|to) (mildly|slightly|minimally|borderline)
+    - (correlate (clinically|)|(clinical|) correlation (is|) (recommended|advised|)) to (exclude|rule out)
     - (with or without|+/-|and/or possibly)
     after:
     - (cannot|can not|cant|could not|not|is not|are not|isnt) (entirely|completely|) (be|been|) (entirely|completely|definitely|definitively|fully|totally|confidently|reliably|) (excluded|ruled out)
     - (is|are|be|remains) (difficult|hard|impossible) to (exclude|rule out|be excluded)
+    - not excludable
     - (may|might|could) (also|still|well|) (be present|coexist|exist|persist|remain|have resolved|be obscured)
     - (may|might|could|can|would) (also|) (have|give|produce) (a similar|this|the same) appearance
     - (should|must|could|may|might|can|to) (also|) be (considered|excluded|ruled out)
@@ -261,7 +264,7 @@ words:
   - may (20(0|1|2|3)|1|2|3|)(0|1|2|3|4|5|6|7|8|9)
   - (on|of|from|with|since|dated) (1|2|3|)(0|1|2|3|4|5|6|7|8|9) (st|nd|rd|th|) may
   - (absent|absence of|no) (lung|vascular|peripheral) marking
-  - (from|of|to) (a|) (prior|previous|old|remote) pneumonia
+  - (prior|previous|old|remote|status post|s/p) pneumonia
   - not (well|clearly|definitely|) (seen|present|visible|identified|evident|apparent) (previously|before|(on|in) (the|) (prior|previous|last|earlier|comparison))
   - ((difficult|hard|unable) to (evaluate|assess)|to (evaluate|assess) (the|this|these))
   - (large|big) (airway|vessel|body habitus)

@@ -25,8 +25,9 @@ class Item:
 def cut_into_items(marks: list[Mark], length: int) -> list[Item]:
     items = [item := Item("stop", 0)]
     for position, mark in enumerate(marks):
-        if mark.role == "opening" and "colon" in item.roles:
-            continue
+        is_waiting = "finding" not in item.roles and item.roles & {"uncertain", "negated"}
+        if mark.role == "opening" and (is_waiting or "colon" in item.roles):
+            continue  # "I suspect there is", "Effusion: there is none"
         if mark.role == "comma" and _awaits_noun(item, mark):
             continue
         if mark.role in _JOINTS:

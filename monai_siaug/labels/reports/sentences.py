@@ -16,10 +16,10 @@ _LINE_BREAK = re.compile(
 )
 _ENTITY = re.compile(r"&#?\w{1,8};")
 _TAG = re.compile(r"</?[a-zA-Z][^<>\n]{0,200}>")
-_LEADER = re.compile(r"\.{3,}|…")
+_LEADER = re.compile(r"\.{3,}|[…|]")
 _BULLET = re.compile(r"\s*(?:[-*•·>#]+|\(?\d\d?[.)](?!\d))\s*")
 # A full stop that is no decimal point, a question mark before a new sentence, or the number of a list item.
-_END = re.compile(r"\.(?!(?<=[\d ]\.)\d)|[!。•|]|(?<=\w\?)\s(?=\s*\w+\s+\w)|\s\(?(?:\d\d?|[a-e])\)\s")
+_END = re.compile(r"\.(?!(?<=[\d ]\.)\d)|[!。•]|(?<=\w\?)\s(?=\s*\w+\s+\w)|\s\(?(?:\d\d?|[a-e])\)\s")
 _HEADING_END = re.compile(r"[:\uff1a]|\s[-\u2013\u2014]+\s")
 _WRAPPED_AT = 30  # no narrower line is wrapped text
 _LONGEST_HEADING = 6
