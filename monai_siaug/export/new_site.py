@@ -15,10 +15,9 @@ from monai_siaug.export import graph
 from monai_siaug.export.unfamiliarity import unfamiliar_limit
 from monai_siaug.export.validation import TOO_FEW, Cases, cases_of, tuned, validated
 from monai_siaug.params.evidence import Export, Target
-from monai_siaug.report.exposure import Subject
+from monai_siaug.report.exposure import Subject, also_chosen_on
 from monai_siaug.report.scoring import Answers, answers, matched
 from monai_siaug.splits.cohort import Cohort
-from monai_siaug.splits.seen import Seen
 from monai_siaug.stats.calibration import fit_threshold, platt
 from monai_siaug.stats.metrics import MIN_PATIENTS, label_aurocs, number, patient_numbers, well_supported
 from monai_siaug.storage.atomic import replacing
@@ -99,7 +98,7 @@ def calibrate(subject: Subject, cohort: Cohort, wishes: Export, output: Path) ->
     calibration, new = tuned(old, cases, wishes)
     calibration.slope[~refit], calibration.offset[~refit] = 1, 0
     kept = [label for label, fitted in zip(old.labels, refit, strict=True) if not fitted]
-    reasons = {label: why for label, why in new.no_verdict.items() if label not in kept}
+    reasons = {label: "not shown to beat chance at the site" for label in new.no_verdict if label not in kept}
     reasons |= {label: old.no_verdict.get(label, TOO_FEW) for label in kept if old.thresholds[label] is None}
     thresholds = new.thresholds | {label: old.thresholds[label] for label in kept}
     new = replace(new, thresholds=thresholds, no_verdict=reasons)
@@ -116,8 +115,12 @@ def calibrate(subject: Subject, cohort: Cohort, wishes: Export, output: Path) ->
             if refit[column]
         },
     }
-    exposure = replace(subject.exposure, chosen=subject.exposure.chosen | Seen.of(cohort.table))
-    new = replace(new, lineage=old.lineage | {"calibration": record}, seen=exposure.packed(), format=FORMAT)
+    new = replace(
+        new,
+        lineage=old.lineage | {"calibration": record},
+        seen=also_chosen_on(old, cohort.table),
+        format=FORMAT,
+    )
 
     model = onnx.load(subject.model.path, load_external_data=False)
     graph.recalibrate(model, calibration)

@@ -24,6 +24,20 @@ def split_hashes(splits: Path) -> dict[str, str]:
     return {part: file_hash(splits / f"{part}.parquet") for part in ("pool", "train", "validation", "test")}
 
 
+def _recorded(info: ModelInfo, kind: str) -> Seen:
+    return Seen.unpacked(info.seen.get(kind, {}))
+
+
+def has_record(info: ModelInfo) -> bool:
+    """A model of release 0.1.0 has none of its training, even after it has been calibrated."""
+    return "trained" in info.seen
+
+
+def also_chosen_on(info: ModelInfo, table: pd.DataFrame) -> dict[str, Any]:
+    """For `ModelInfo.seen`."""
+    return info.seen | {"chosen": (_recorded(info, "chosen") | Seen.of(table)).packed()}
+
+
 class Known(NamedTuple):
     """For each image, whether the model has seen its patient."""
 
@@ -49,10 +63,9 @@ class Exposure:
     @classmethod
     def of(cls, info: ModelInfo) -> Self:
         """The model's own record. For one that has none, this workspace's splits are the best guess."""
-        if info.seen:
-            trained, chosen = (Seen.unpacked(info.seen[kind]) for kind in ("trained", "chosen"))
-            return cls(trained, chosen, info.seen["complete"])
-        return cls.of_splits(paths.SPLITS, info) if (paths.SPLITS / "pool.parquet").is_file() else cls()
+        if not has_record(info) and (paths.SPLITS / "pool.parquet").is_file():
+            return cls.of_splits(paths.SPLITS, info)
+        return cls(_recorded(info, "trained"), _recorded(info, "chosen"), info.seen.get("complete", False))
 
     @classmethod
     def of_splits(cls, splits: Path, info: ModelInfo) -> Self:
@@ -60,7 +73,7 @@ class Exposure:
             read_split(splits / f"{part}.parquet")[0] for part in ("pool", "train", "validation")
         )
         its_own = split_hashes(splits) == info.lineage.get("splits")
-        return cls(Seen.of(pool, train), Seen.of(validation), its_own)
+        return cls(Seen.of(pool, train), Seen.of(validation) | _recorded(info, "chosen"), its_own)
 
     def packed(self) -> dict[str, Any]:
         return {"trained": self.trained.packed(), "chosen": self.chosen.packed(), "complete": self.complete}

@@ -89,6 +89,8 @@ def test_a_calibrated_file_is_registered_gated_and_fetched_like_any_version(imag
     calibrate(open_subject("classifier@prod"), load_cohort("validation"), wishes, Path("new.onnx"))
     with pytest.raises(SiaugError, match="did not make"):
         register(calibrated=MODEL)
+    write_splits(images[:50], images[50:260], images[260:])
+    commit()
     paths.PARAMS.write_text(PARAMS + "# not to be committed\n")
     assert "v1.1.0" in registry("register", "--model", "new.onnx")
     assert git("show", "--name-only", "--format=") == "calibrated.dvc\n"
