@@ -70,7 +70,9 @@ def with_drift(
     """
     size = model.graph.input[0].type.tensor_type.shape.dim[-1].dim_value
     describe = runner(_graph(size, "", _EXPOSURE, "exposure"))
-    described = [[describe(each**gamma) for gamma in (1, GAMMA, 1 / GAMMA)] for each in map(as_input, batches)]
+    described = [
+        [describe(each**gamma) for gamma in (1, GAMMA, 1 / GAMMA)] for each in map(as_input, batches)
+    ]
     exposure, darker, lighter = np.concatenate(described, axis=1)
     tone = _tone_curve(darker, lighter)
     count = np.clip(len(embedding) // IMAGES_PER_AXIS, 1, MOST_AXES)

@@ -89,7 +89,7 @@ class Examples:
         return self.chest()[:, ::-1]
 
     def turned(self) -> np.ndarray:
-        return np.rot90(self._either_way(self.chest()), self._rng.integers(1, 4))
+        return np.rot90(self._either_way(self.chest()), int(self._rng.integers(1, 4)))
 
     def inverted(self) -> np.ndarray:
         return 1 - self.chest()
@@ -100,7 +100,7 @@ class Examples:
         if self._chance(0.7):
             grey[round(self._side * self._uniform(0.65, 0.92)) :] = level
         else:
-            np.rot90(grey, self._rng.integers(4))[round(self._side * self._uniform(0.3, 0.6)) :] = level
+            np.rot90(grey, int(self._rng.integers(4)))[round(self._side * self._uniform(0.3, 0.6)) :] = level
         return grey
 
     def half(self) -> np.ndarray:
@@ -126,7 +126,7 @@ class Examples:
                 across = (x * np.cos(angle) + y * np.sin(angle)) / np.exp(self._uniform(-3.6, -1.6))
                 limbs = np.maximum(limbs, np.clip(self._uniform(1, 3) * (1 - np.hypot(along, across)), 0, 1))
             piece = self._on_dark_ground(piece, limbs)
-        return np.rot90(self._perhaps_framed(piece, 0.4), self._rng.integers(4))
+        return np.rot90(self._perhaps_framed(piece, 0.4), int(self._rng.integers(4)))
 
 
 # Each name completes "the picture seems to be".

@@ -38,6 +38,7 @@ class Baseline(NamedTuple):
 
 
 class Shift(NamedTuple):
+    usual: float  # the baseline's mean
     mean: float
     z: float  # its difference from the baseline's, in standard errors
 
@@ -129,7 +130,9 @@ def shifts(
     variance = np.maximum(mean_of(np.square(values - mean[:, None])), usual.deviation**2)
     sampling = variance * (1 + usual.correlation * (repeats - 1)) / count.clip(min=1)
     z = (mean - usual.mean) / np.sqrt(sampling + usual.error**2 + (TOLERANCE * usual.deviation) ** 2)
-    found = zip(names, map(Shift, mean.tolist(), z.tolist()), count >= FEWEST_IMAGES, strict=True)
+    found = zip(
+        names, map(Shift._make, np.c_[usual.mean, mean, z].tolist()), count >= FEWEST_IMAGES, strict=True
+    )
     return {name: shift for name, shift, enough in found if enough}
 
 
