@@ -315,7 +315,7 @@ headings:
   - reason (for|) (this|the|) (exam|examination|study|request|referral|visit|)
   - (underlying|) medical condition
   - (admitting|referring|provisional|working|order) diagnosis
-  - (question|request|symptoms|signs and symptoms|chief complaint|wet read|preliminary report|pmh|hpi)
+  - (question|request|symptoms|signs and symptoms|chief complaint|referral|referral (text|reason|details|note)|wet read|preliminary report|pmh|hpi)
   - (previous|prior) (report|findings|impression)
   other:
   - (comparison|comparisons|comparison (study|studies|exam|film)|technique|views|protocol|dose)
@@ -325,7 +325,7 @@ headings:
 # The columns of a table that are read. Spaces, punctuation and numbers in their names do not count.
 columns:
 - (radiology|radiologist|rad|full|final|free|original|section|) (report|reports|text|narrative|dictation) (text|txt|body|content|)
-- (section|report|) (finding|findings|impression|impressions|conclusion|conclusions|addendum|opinion|interpretation) (text|section|)
+- (section|report|) (finding|findings|impression|impressions|conclusion|conclusions|addendum|opinion|interpretation|assessment) (text|section|)
 - (result|note) text
 
 # A word that is nearly one of these is taken for it.

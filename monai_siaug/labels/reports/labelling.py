@@ -19,6 +19,7 @@ from monai_siaug.storage.atomic import replacing
 from monai_siaug.storage.spreadsheet import as_text
 
 MAX_FOREIGN_SHARE = 0.2
+_SAMPLE = 200  # cells of a column that is not read
 _EXCERPT = 1000  # characters of a sentence in the review sheet
 _UNLABELLED = {
     "silent": "empty, or without a word on the picture",
@@ -36,7 +37,33 @@ class ReportLabels:
 def text_columns(names: Iterable[str], vocabulary: Vocabulary) -> list[str]:
     """The columns whose names say that they describe the picture, unlike an indication or a history."""
     known = set().union(*(language.columns for language in vocabulary))
-    return [name for name in names if "".join(filter(str.isalpha, words_of(name))) in known]
+    return [name for name in names if _letters(name) in known]
+
+
+def columns_in_doubt(unread: pd.DataFrame, vocabulary: Vocabulary) -> list[str]:
+    """Columns of sentences about findings, under a name that does not tell whether they describe the picture."""
+    passed_over = set(
+        "".join(words)
+        for language in vocabulary
+        for words, kind in language.headings.items()
+        if kind in ("history", "other")
+    )
+    read = Reader(vocabulary)
+
+    def names_a_finding(cells: pd.Series) -> bool:
+        sample = cells.dropna().drop_duplicates().head(_SAMPLE)
+        readings = (read([("", cell)]) for cell in sample if cell.endswith("."))  # not codes or lists
+        return any(set(each.calls) - each.language.devices - {NO_FINDING} for each in readings)
+
+    return [
+        name
+        for name in unread
+        if _letters(name).removeprefix("section") not in passed_over and names_a_finding(unread[name])
+    ]
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalpha, words_of(name)))
 
 
 def label_reports(texts: pd.DataFrame, vocabulary: Vocabulary) -> ReportLabels:

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monai_siaug.errors import SiaugError
-from monai_siaug.labels.reports.labelling import label_reports, text_columns, write_review
+from monai_siaug.labels.reports.labelling import columns_in_doubt, label_reports, text_columns, write_review
 from monai_siaug.labels.reports.vocabulary import load_vocabulary
 from monai_siaug.labels.spelling import Speller
 
@@ -110,6 +110,16 @@ def test_sections_as_columns():
         ["No Finding"],
         [],
     ]
+
+
+def test_text_under_an_unclear_name_is_not_dropped_in_silence():
+    cells = {
+        "Body": "Small effusion.",
+        "ReasonForStudy": "Effusion.",
+        "Order": "Chest tube check.",
+        "Codes": "Edema;Mass",
+    }
+    assert columns_in_doubt(pd.DataFrame([cells]), ENGLISH) == ["Body"]
 
 
 def test_review_sheet(tmp_path):
