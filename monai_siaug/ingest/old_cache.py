@@ -17,8 +17,9 @@ def clear_old_cache() -> int:
     from dvc.repo import Repo
 
     with Repo() as repo, repo.lock:
-        for output in filter(Path.exists, map(Path, [paths.STORE, *_FILES])):
-            repo.unprotect(str(output))  # it may be a link into the cache
+        for output in [str(paths.STORE), *_FILES]:
+            if Path(output).exists():
+                repo.unprotect(output)  # it may be a link into the cache
         objects, runs = Path(repo.cache.local.path), Path(repo.stage_cache.cache_dir)
         hashes = _recorded_files([*runs.glob("*/*/*"), *Path().glob("dvc.lock")])
         # No record names the store's earlier versions, but each has a list of its files.

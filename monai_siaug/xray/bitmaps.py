@@ -44,7 +44,7 @@ def _read_with_pillow(data: bytes, kind: str) -> tuple[np.ndarray, Display]:
     image = _OPENERS[kind](io.BytesIO(data))
     check_pixels(image.height, image.width)
     # Both decoders would take the zeros of an unfinished copy for coded pixels.
-    if kind == "JPEG":
+    if kind == "JPEG" and data.endswith(bytes(8)):
         check_jpeg_ends(data)
     elif kind == "PNG":
         _OPENERS[kind](io.BytesIO(data)).verify()
