@@ -11,7 +11,7 @@ from monai_siaug.labels.keyed_sheet import naming, open_sheet
 from monai_siaug.labels.label_table import LabelTable, decided, table_of
 from monai_siaug.labels.names import LABEL
 from monai_siaug.labels.readers import merge_rows, subjects
-from monai_siaug.labels.reports.labelling import label_reports, text_columns, write_review
+from monai_siaug.labels.reports.labelling import columns_in_doubt, label_reports, text_columns, write_review
 from monai_siaug.labels.reports.vocabulary import load_vocabulary
 from monai_siaug.labels.roles import ask
 from monai_siaug.labels.spelling import Speller
@@ -38,6 +38,10 @@ def read_reports(
             raise ask("which column holds the text of the reports?", proposal)
         keys = sheet.keys(columns)
         _refuse_spilt_text(keys)
+        unread = [name for name in unstated if name not in columns]
+        if not sheet.roles.of("report") and (unclear := columns_in_doubt(sheet.cells[unread], vocabulary)):
+            proposal = dict.fromkeys(columns, "report") | dict.fromkeys(unclear, "ignore  # or report")
+            raise ask(f"is '{unclear[0]}' a part of the report?", proposal)
         details = sheet.details(keys, settings, dated).assign(reader="")
         rows, _ = merge_rows(details, add_up=False, rule=None)
     rows = rows.set_axis(rows.row.to_numpy())

@@ -91,7 +91,8 @@ class Roles:
         fields = {checkbox(name)[:1] or name for name in doubtful}
         if len(fields) == 1 and not self.of("label", "findings"):
             self.give(doubtful, "label")
-        elif doubtful and not settings.learn:
+        # labels.learn rules out `portable`, but not `Edema_corrected`.
+        elif doubtful and (not settings.learn or any(map(spell.knows, words(" ".join(doubtful))))):
             raise ask(
                 f"{_listing(doubtful)} may be a finding to learn, or some other fact.",
                 dict.fromkeys(doubtful, "ignore  # or label"),

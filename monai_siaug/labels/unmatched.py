@@ -49,6 +49,7 @@ def check_unmatched(table: LabelTable, lost: pd.DataFrame, spare: pd.DataFrame, 
     """`lost` are the rows without an image, and `spare` the ids, by kind, of the images without a row."""
     if lost.empty:
         return
+    spare = spare.reindex(columns=lost.keyed_by.unique(), fill_value="")
     for kind, rows in lost.groupby("keyed_by"):
         _refuse_one_cause(table, rows, spare[kind], by_name=kind == "file")
     if len(lost) == len(table.rows):

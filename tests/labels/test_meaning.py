@@ -221,6 +221,8 @@ def test_learn_says_which_columns_matter(read):
     table = read(lines("file,Kerley,portable / a,1,0 / b,0,1"), learn=["Kerley"])
     assert said(table) == "Kerley 10"
     assert "portable" in table.notes[0]
+    with pytest.raises(SiaugError, match="Kerley_corrected"):
+        read(lines("file,Kerley,Kerley_corrected / a,1,0 / b,0,1"), learn=["Kerley"])
 
 
 def test_a_question_mark_is_uncertain(read):

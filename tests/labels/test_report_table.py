@@ -51,6 +51,15 @@ def test_a_studys_rows_are_one_report():
     assert (table.rows.key.tolist(), targets(table)["Tumour"]) == (["A", "B"], [0, 1])
 
 
+def test_prose_beside_a_known_section_is_asked_about():
+    rows = [
+        [f"A{n}", f"There is a {n} cm mass in the left lung and no effusion.", "See above."] for n in range(9)
+    ]
+    write_table("r.csv", "accession,Wortlaut,Impression", rows)
+    with pytest.raises(SiaugError, match="is 'Wortlaut' a part of the report"):
+        read_reports(Path("r.csv"), Labels())
+
+
 def test_reports_cut_by_unquoted_line_breaks_are_refused():
     Path("r.csv").write_text("accession,report\nA,The heart is normal.\nThere is a mass.\n" * 2)
     with pytest.raises(SiaugError, match=r"row 3.*quotes") as stop:
