@@ -41,7 +41,7 @@ def text_columns(names: Iterable[str], vocabulary: Vocabulary) -> list[str]:
 
 
 def columns_in_doubt(unread: pd.DataFrame, vocabulary: Vocabulary) -> list[str]:
-    """Columns of sentences about findings, under a name that does not tell whether they describe the picture."""
+    """Columns of sentences about findings, whose names do not tell whether they describe the picture."""
     passed_over = set(
         "".join(words)
         for language in vocabulary

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from monai_siaug.labels.reports.items import NEGATIONS, cut_into_items
+from monai_siaug.labels.reports.items import ALTERNATIVES, NEGATIONS, cut_into_items
 from monai_siaug.labels.reports.mentions import Mark, find_marks
 from monai_siaug.labels.reports.scope import governing_cues
-from monai_siaug.labels.reports.vocabulary import Language
+from monai_siaug.labels.reports.vocabulary import OTHER, Language
 
 PRESENT, ABSENT, UNCERTAIN = 1, 0, -1
 
@@ -41,7 +41,10 @@ def read_sentence(words: list[str], language: Language) -> Statement:
                     effect = "absent" if name in language.devices else "present"
                 if (value := _VALUES.get(effect)) is not None:
                     is_named = name not in mark.meaning.doubts
-                    calls.append(Call(name, UNCERTAIN if value and not is_named else value, is_named))
+                    # "Atelectasis or infection" is too faint a hint of pneumonia, but it is abnormal.
+                    is_faint = value == UNCERTAIN and not is_named and bool(roles & ALTERNATIVES)
+                    value = UNCERTAIN if value and not is_named else value
+                    calls.append(Call(OTHER if is_faint else name, value, is_named))
     denied = {call.finding for call in calls if call.value == ABSENT}
     reassures = "normal" in roles or bool(denied - language.devices)
     observes = "asked" not in roles and (reassures or bool(roles & {"opening", "seen", "subject"}))
