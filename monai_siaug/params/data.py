@@ -46,6 +46,7 @@ class Split(Section):
     seed: Natural = 0
     validation: Share = 0.1
     test: Share = 0.2
+    reserve: Unit | None = None
     label_fraction: Share = 1.0
 
     @model_validator(mode="after")

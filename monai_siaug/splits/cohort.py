@@ -50,12 +50,15 @@ class Cohort:
         return self.take(np.linspace(0, len(self) - 1, min(len(self), count)).astype(int))
 
     def fraction(self, share: float, seed: int = 0) -> Self:
-        """Whole patients, stratified; a smaller share is a subset of a larger one."""
-        return self.take(in_fraction(self.table.patient, self.targets, share, seed))
+        """Whole patients, stratified; a smaller share is a subset of a larger one. Weak rows all stay."""
+        kept = self.table.weak.to_numpy().copy()
+        kept[~kept] = in_fraction(self.table[~kept], self.targets[~kept], share, seed)
+        return self.take(kept)
 
     def fingerprint(self) -> str:
         names = "\0".join([*self.labels, *self.table.digest.tolist()])
-        return hashlib.sha256(names.encode() + np.nan_to_num(self.targets, nan=-1).tobytes()).hexdigest()
+        targets, weak = np.nan_to_num(self.targets, nan=-1), np.flatnonzero(self.table.weak)
+        return hashlib.sha256(names.encode() + targets.tobytes() + weak.tobytes()).hexdigest()
 
 
 def external_sites(data: Path = paths.DATA) -> list[str]:

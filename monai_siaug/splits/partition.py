@@ -1,107 +1,115 @@
-"""Who is trained on, who is held out, and whose images may be pretrained on."""
+"""Who is trained on and who is held out."""
+
+from datetime import date
 
 import numpy as np
 import pandas as pd
 
 from monai_siaug.errors import SiaugError
-from monai_siaug.labels.names import LABEL
-from monai_siaug.labels.spelling import NO_FINDING
-from monai_siaug.params.data import Split
+from monai_siaug.params.data import DataSet, Split
 from monai_siaug.splits.joining import keep_one_copy, leave_out
-from monai_siaug.splits.patients import IDS
+from monai_siaug.splits.ledger import Ledger
 from monai_siaug.splits.sampling import draws
 
 PARTS = ["train", "validation", "test"]
-TRAIN, VALIDATION, TEST = range(3)
+NONE, TRAIN, VALIDATION, TEST = range(-1, 3)
 # An official validation list below both of these (Kermany's has 16 images) is topped up.
 ENOUGH_TO_VALIDATE, ENOUGH_SHARE = 100, 0.02
-
-BALANCED_FINDINGS = [
-    "Cardiomegaly", "Lung Opacity", "Nodule/Mass", "Pleural Effusion", "Pleural Thickening", "Pneumonia",
-    "Pulmonary Fibrosis", "Tuberculosis",
-]  # fmt: skip
-BALANCED_NORMALS = {"train": 3000, "test": 500}
+# Of n patients without labels, this many times the root of n are held out: 500 of 10,000.
+RESERVE = 5
 
 
-def assign_parts(images: pd.DataFrame, settings: Split, *, draw: bool = True) -> None:
-    """Add `held_out` for the images of validation and test patients, and `part` for those with labels.
+def assign_parts(
+    images: pd.DataFrame, entry: DataSet, settings: Split, ledger: Ledger, published: bool
+) -> None:
+    """Add `part`, which is the patient's, and `split`: the same for a labelled image in use, or else "".
 
-    Official lists come first, and a hash of the patient's id carves the parts that they lack out of the
-    rest. Where a patient's images disagree, the most held-out part wins.
+    The table's marks come first, then the ledger, then `test_from`, and then a hash of the patient's id.
+    Where a patient's images disagree, the most held-out part wins.
     """
-    official = images.split.map({part: rank for rank, part in enumerate(PARTS)}).fillna(-1).astype(int)
+
+    def of_patient(values: pd.Series) -> pd.Series:
+        return values.groupby(images.group).transform("max")
+
+    marked, known = _ranks(images.marked), _ranks(ledger.parts(images))
+    dated = _ranks_by_date(images, marked, entry.test_from)
     usable = images.labelled & (images.excluded == "")
-    listed = official[usable].value_counts()
-    lot = draws(images.draw_id, f"split {settings.seed}")
-    drawn = np.full(len(images), TRAIN)
-    if draw and listed.get(VALIDATION, 0) < min(ENOUGH_TO_VALIDATE, max(1, ENOUGH_SHARE * usable.sum())):
-        drawn[(settings.test <= lot) & (lot < settings.test + settings.validation)] = VALIDATION
-    if draw and TEST not in listed:
-        drawn[lot < settings.test] = TEST
-    promised = official.groupby(images.group).transform("max")
-    rank = pd.Series(np.where(usable & (promised <= TRAIN), drawn, promised.clip(lower=TRAIN)))
-    rank = rank.groupby(images.group).transform("max")
+    new = of_patient(known) == NONE
+    # A film that nobody has labelled does not take its patient's labelled films out of training.
+    listed = np.maximum(marked, dated.where(new & (usable | ~of_patient(usable)), NONE))
+    promised = of_patient(listed)
+
+    counts = np.maximum(marked, dated)[usable].value_counts()
+    lacking = {
+        VALIDATION: counts.get(VALIDATION, 0) < min(ENOUGH_TO_VALIDATE, max(1, ENOUGH_SHARE * usable.sum())),
+        TEST: TEST not in counts,
+    }
+    # A user's own marks leave room for a reserve beside them. A published list is complete.
+    reserving = ~of_patient(usable) & (promised == NONE) & (not published)
+    drawn = _draw(images, settings, usable & images.read) if entry.role != "pretrain" else promised * 0
+    allowed = (drawn.map(lacking).fillna(False).astype(bool) | reserving) & ~(
+        (drawn == TEST) & bool(entry.test_from)
+    )
+    chosen = drawn.where(allowed & new & (promised <= TRAIN), known.clip(lower=TRAIN))
+    chosen = promised.where(promised > TRAIN, chosen)
+
+    firm = (marked.groupby(images.person).transform("max") == TRAIN) & (not published)
+    rank = of_patient(chosen.mask(firm & (promised == TRAIN), TRAIN))
+    # A table of train and test alone leaves nowhere else to find validation.
+    needed = TEST in counts and not (rank[usable] == VALIDATION).any()
+    ledger.carved = VALIDATION not in counts and (ledger.carved or needed)
+    if ledger.carved:
+        firm &= chosen != VALIDATION
+        rank = of_patient(chosen.mask(firm & (promised == TRAIN), TRAIN))
+
     # Moving these would add to the official list, and results would no longer compare with others'.
-    leave_out(images, (official >= TRAIN) & (official < promised), "its patient is in a held-out list")
-    keep_one_copy(images, preferred=official)
-    images["held_out"] = rank > TRAIN
-    images["part"] = np.where(images.labelled & (images.excluded == ""), np.array(PARTS)[rank], "")
+    overruled = ((marked >= TRAIN) & (marked < promised)) | (firm & (marked == TRAIN) & (rank > TRAIN))
+    leave_out(images, overruled | ((dated == TRAIN) & (rank == TEST)), "its patient is in a held-out list")
+    leave_out(images, (dated == TEST) & (rank < TEST), "from test_from on, but its patient has another part")
+    keep_one_copy(images, preferred=2 * listed + (ledger.of_pictures(images).pooled == True))  # noqa: E712
 
-
-def balance(images: pd.DataFrame, name: str, seed: int) -> None:
-    """The paper's VinDr-Balanced: images with one of eight findings, and a fixed number of normal ones."""
-    findings = [LABEL + label for label in BALANCED_FINDINGS if LABEL + label in images]
-    if not findings or LABEL + NO_FINDING not in images:
-        raise SiaugError(f"data.sets.{name}.balanced needs the labels of VinDr-CXR, such as {NO_FINDING}.")
-    keep = (images[findings] == 1).any(axis=1)
-    normal = images[(images[LABEL + NO_FINDING] == 1) & ~keep & (images.part != "")]
-    side = normal.part.replace("validation", "train")
-    lots = pd.Series(draws(normal.draw_id, f"balance {seed}"), normal.index)
-    keep[normal.index] = lots.groupby(side).rank(method="first") <= side.map(BALANCED_NORMALS)
-    withdraw(images, ~keep & (images.part != ""), "left out for balance")
+    doubtful = new & ~of_patient(usable) & (promised == NONE) & (entry.role == "train")
+    nameless = doubtful & ~images.identified & images.identified[images.labelled].any()
+    undated = doubtful & bool(entry.test_from)
+    leave_out(images, nameless, "no patient id, so it may be held out")
+    leave_out(images, undated, "no study date, so it may be held out")
+    images["part"] = pd.Series(np.array(PARTS)[rank], images.index).mask(nameless | undated, "")
+    images["split"] = images.part.where(images.labelled & (images.excluded == ""), "")
 
 
 def withdraw(images: pd.DataFrame, which: pd.Series, reason: str) -> None:
     leave_out(images, which, reason)
-    images["part"] = images.part.mask(which, "")
+    images["split"] = images.split.mask(which, "")
 
 
-def shares_patient(images: pd.DataFrame, others: pd.DataFrame, *, by_id: bool = False) -> pd.Series:
-    """Whether an image's patient has a picture or study, or with `by_id` any id, that is among `others`."""
-    shared = pd.Series(False, images.index)
-    for column in ("digest", "study_instance_uid"):
-        shared |= images[column].isin(others[column].unique()) & (images[column] != "")
-    if by_id:
-        ids = pd.concat([others[column] for column in IDS]).str.lstrip("0").unique()
-        for column in IDS:
-            shared |= images[column].str.lstrip("0").isin(ids) & (images[column] != "")
-    return images.group.isin(images.group[shared].unique())
+def _ranks(parts: pd.Series) -> pd.Series:
+    return parts.map({part: rank for rank, part in enumerate(PARTS)}).fillna(NONE).astype(int)
 
 
-def choose_pool(training: pd.DataFrame, extra: list[pd.DataFrame], external: list[pd.DataFrame]) -> None:
-    """Add `pool` to the training set and the `extra` pretraining sets. When in doubt, an image stays out."""
-    unlabelled = ~training.labelled
-    if training.identified[training.labelled].any():
-        leave_out(training, unlabelled & ~training.identified, "no patient id, so it may be held out")
-    held_out = training[training.held_out]
-    leave_out(
-        training, unlabelled & shares_patient(training, held_out, by_id=True), "its patient is held out"
-    )
-    for site in external:
-        leave_out(training, unlabelled & shares_patient(training, site), "also in an external set")
-    training["pool"] = (training.excluded == "") & ~training.held_out
-    if training.identified[training.labelled].mean() > 0.5:
-        training["pool"] &= training.identified
+def _draw(images: pd.DataFrame, settings: Split, read: pd.Series) -> pd.Series:
+    """Each radiologist's image draws from the whole shares. Any other patient draws once, for the reserve."""
+    lot = pd.Series(draws(images.draw_id, f"split {settings.seed}"), images.index)
+    shares = settings.validation + settings.test
+    reserve = RESERVE / images.group.nunique() ** 0.5 if settings.reserve is None else settings.reserve
+    has_read = read.groupby(images.group).transform("max")
+    lot = lot.where(has_read, lot.groupby(images.group).transform("first"))
+    scale = np.where(has_read, read, min(1, reserve / shares))
+    test = lot < settings.test * scale
+    validation = (settings.test <= lot) & (lot < settings.test + settings.validation * scale)
+    return TEST * test + VALIDATION * validation
 
-    doubtful = training[~training.digest.isin(training.digest[training.pool])]
-    barred = pd.concat([held_out, *external, *(images[images.held_out] for images in extra)])
-    taken = training.digest[training.pool]
-    for images in extra:
-        out = shares_patient(images, barred, by_id=True) | images.held_out
-        leave_out(images, out, "its patient is held out")
-        leave_out(images, images.digest.isin(doubtful.digest), "the training set keeps it out of the pool")
-        leave_out(images, images.digest.isin(taken), "copy of another image")
-        images["pool"] = images.excluded == ""
-        taken = pd.concat([taken, images.digest[images.pool]])
-    for images in external:
-        images["pool"] = False
+
+def _ranks_by_date(images: pd.DataFrame, marked: pd.Series, test_from: date | None) -> pd.Series:
+    if not test_from:
+        return pd.Series(NONE, images.index)
+    ranks = (TEST * (images.study_date >= test_from.isoformat())).where(images.study_date != "", NONE)
+    used = images.labelled & (images.excluded == "")
+    clash = (ranks > NONE) & (marked > NONE) & ((ranks == TEST) != (marked == TEST))
+    problems = {
+        "has no date in its header. Give the table a date column": (ranks == NONE) & (marked == NONE),
+        "is marked for another part than its date gives. Keep either the split column or test_from": clash,
+    }
+    for problem, wrong in problems.items():
+        if (wrong & used).any():
+            raise SiaugError(f"test_from is {test_from}, but {images.path[wrong & used].iloc[0]} {problem}.")
+    return ranks

@@ -1,13 +1,12 @@
-"""Which images are of one patient. Any shared id, study or picture joins two images."""
-
-import hashlib
+"""Which images are of one patient. Any shared id, study or exposure joins two images."""
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-IDS = ["table_id", "header_id", "name_id"]
+# Those that no label table can change come first, and name the patient.
+IDS = ["header_id", "name_id", "table_id", "report_id"]
 _IDS_IN_NAMES = [
     r"(?:^|/)(000\d{5})_\d{3}\.\w+$",  # NIH
     r"(?:^|/)(patient\d{5})/study\d+/",  # CheXpert
@@ -27,41 +26,79 @@ MIN_PATIENT_FOLDERS = 20
 
 
 def identify(images: pd.DataFrame, trust_headers: bool) -> pd.DataFrame:
-    """Add IDS, `group` (one per patient), `identified`, `draw_id` and the pseudonym `patient`."""
+    """Add IDS, `group` (one per patient), `person` (the same before copies join them), `identified`, `name`
+    (unique to a group) and `draw_id`."""
     path = images.path.str.lower()
     in_name = pd.Series("", images.index, dtype=str)
     for pattern in _IDS_IN_NAMES:
         if (matches := path.str.count(pattern) > 0).any():
             in_name[matches] = path[matches].str.extract(pattern)[0].str.lstrip("0")
     images = images.assign(
-        table_id=_real(images.patient),
         header_id=_real(images.patient_id) if trust_headers else "",
         name_id=_real(in_name),
+        table_id=_real(images.table_id),
+        report_id=_real(images.report_id),
         study_instance_uid=_real(images.study_instance_uid),
     )
     has_id = (images[IDS] != "").any(axis=1)
-    # Strongest first. A header's and a table's ids may be numbered apart, so each joins only its own kind.
-    links = [
-        *(images[name] for name in IDS),
-        _patient_folders(path.where(~has_id & (images.digest != ""), "")),
-        _real(images.accession_number).where(~has_id, ""),
-        images.study_instance_uid,
-        path.str.replace(r"\.[a-z]\w*$", "", regex=True),
-        images.digest,
-    ]
-    group = _components(links)
-    draw_id = links[-1]
-    for link in reversed(links[:-1]):
+    hints = {
+        "folder": _patient_folders(path.where(~has_id & (images.digest != ""), "")),
+        "accession": _real(images.accession_number).where(~has_id, ""),
+        "study": images.study_instance_uid,
+        "file": path.str.replace(r"\.[a-z]\w*$", "", regex=True),
+    }
+    links = [*_comparable(images[IDS]), *(_prefixed(kind, names) for kind, names in hints.items())]
+    names = pd.concat([link[link != ""] for link in links])
+    edges = _edges(names)
+    copies = _edges(images.exposure[images.exposure != ""])
+    group = components(np.concatenate([edges, copies], axis=1), len(images))
+
+    # As it is written, zeros and all, since another spelling would draw another part.
+    draw_id = images.digest
+    for link in reversed(
+        [images.table_id, images.header_id, images.name_id, images.report_id, *hints.values()]
+    ):
         draw_id = link.where(link != "", draw_id)
-    ordered = pd.DataFrame({"later": ~images.labelled, "id": draw_id, "group": group}).sort_values(
-        ["later", "id"]
+    best = pd.concat([link[link != ""].sort_values() for link in links])
+    return images.assign(
+        group=group,
+        person=components(edges, len(images)),
+        identified=np.isin(group, group[has_id]),
+        name=best.groupby(group[best.index]).first().reindex(group).to_numpy(),
+        draw_id=draw_id,
     )
-    first = ordered.drop_duplicates("group").sort_values("group")
-    # Two groups share a first id only if it is of different kinds in each.
-    names = first.id + first.groupby("id").cumcount().astype(str).radd("\0")
-    pseudonyms = np.array([hashlib.sha256(name.encode()).hexdigest()[:16] for name in names.tolist()])
-    identified = np.isin(group, group[has_id])
-    return images.assign(group=group, identified=identified, draw_id=draw_id, patient=pseudonyms[group])
+
+
+def without_zeros(ids: pd.Series) -> pd.Series:
+    """Spreadsheets and exports drop leading zeros, so 000007 is 7."""
+    return ids.str.lstrip("0")
+
+
+def components(edges: np.ndarray, count: int) -> np.ndarray:
+    return connected_components(coo_array((np.ones(edges.shape[1]), edges), (count, count)), directed=False)[
+        1
+    ]
+
+
+def _comparable(ids: pd.DataFrame) -> list[pd.Series]:
+    """An id is the same patient wherever it was read, unless images with two ids show separate numberings."""
+    kinds: list[pd.Series] = []
+    for kind in ids:
+        own = without_zeros(ids[kind])
+        apart = any((own != other)[(own != "") & (other != "")].mean() > 0.5 for other in kinds)
+        kinds.append(_prefixed(kind, own) if apart else own)
+    return kinds
+
+
+def _prefixed(kind: str, names: pd.Series) -> pd.Series:
+    return (kind + "\0" + names).where(names != "", "")
+
+
+def _edges(names: pd.Series) -> np.ndarray:
+    """From each row to the first row with the same name."""
+    codes, _ = pd.factorize(names)
+    rows = names.index.to_numpy()
+    return np.stack([rows, rows[np.unique(codes, return_index=True)[1][codes]]])
 
 
 def _real(ids: pd.Series) -> pd.Series:
@@ -80,15 +117,3 @@ def _patient_folders(paths: pd.Series) -> pd.Series:
         if len(sizes) >= MIN_PATIENT_FOLDERS and sizes.median() <= 20:
             return _real(folders)
     return pd.Series("", paths.index, dtype=str)
-
-
-def _components(links: list[pd.Series]) -> np.ndarray:
-    count = len(links[0])
-    edges = []
-    for link in links:
-        rows = np.flatnonzero(link != "")
-        codes, _ = pd.factorize(link.iloc[rows])
-        _, firsts = np.unique(codes, return_index=True)
-        edges.append(np.stack([rows, rows[firsts[codes]]]))
-    ends = np.concatenate(edges, axis=1)
-    return connected_components(coo_array((np.ones(ends.shape[1]), ends), (count, count)), directed=False)[1]

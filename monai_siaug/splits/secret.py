@@ -31,21 +31,21 @@ class Secret:
     @classmethod
     def of_workspace(cls, used_before: str = "") -> Self:
         """Made on first use. `used_before` is the id that other files of the workspace name, if any."""
-        expected = (KEY_ID.read_text().strip() if KEY_ID.is_file() else "") or used_before
+        expected = KEY_ID.read_text().strip() if KEY_ID.is_file() else used_before
         if not KEY.is_file() and not expected:
             KEY.parent.mkdir(mode=0o700, exist_ok=True)
             (KEY.parent / ".gitignore").write_text("*\n")
             with replacing(KEY) as scratch:
                 scratch.write_text(secrets.token_hex(32) + "\n")
         secret = cls.at_hand()
-        if {expected, used_before} - {"", secret.id}:
+        if expected not in ("", secret.id):
             raise SiaugError(
                 f"{KEY} is {'not the secret that keyed this workspace' if KEY.is_file() else 'missing'}. "
                 "Neither Git nor the DVC remote holds it, so copy it from your backup. If it is lost for "
-                f"good, delete {KEY_ID} and data/parts.parquet to start with new pseudonyms. Earlier models "
+                f"good, make {KEY_ID} an empty file to go on with new pseudonyms. Earlier models "
                 "can then no longer be checked against your patients."
             )
-        if not KEY_ID.is_file():
+        if not (expected and KEY_ID.is_file()):
             with replacing(KEY_ID) as scratch:
                 scratch.write_text(secret.id + "\n")
         return secret

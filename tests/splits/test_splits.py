@@ -205,7 +205,7 @@ def test_draws_are_uniform():
 @given(seed=st.integers(0, 999), shares=st.lists(st.floats(0.01, 1), min_size=2, max_size=2))
 def test_fractions_are_nested_stratified_and_of_whole_patients(seed, shares):
     numbers = np.arange(400) // 2
-    patients = pd.Series(numbers).astype(str)
+    patients = pd.DataFrame({"patient": numbers, "digest": np.arange(400).astype(str)})
     targets = np.column_stack([numbers % 2 == 0, numbers % 20 == 0]).astype(np.float32)
     small, large = (in_fraction(patients, targets, share, seed) for share in sorted(shares))
     assert not (small & ~large).any()

@@ -1,0 +1,58 @@
+"""Whose images may be pretrained on. When in doubt, an image stays out."""
+
+import pandas as pd
+
+from monai_siaug.splits.joining import COPY, leave_out
+from monai_siaug.splits.ledger import Ledger
+from monai_siaug.splits.partition import withdraw
+from monai_siaug.splits.patients import IDS, without_zeros
+
+
+def choose_pool(training: pd.DataFrame, external: list[pd.DataFrame], ledger: Ledger, secret_id: str) -> None:
+    """Add `pool` to the training set, and keep it and the external sets apart."""
+    pooled_before = ledger.of_pictures(training).pooled == True  # noqa: E712
+    for site in external:
+        seen = shares_patient(site, training[(training.split != "") | pooled_before])
+        withdraw(site, seen, "its patient is in the training set")
+        shared = ~training.labelled & ~pooled_before & shares_patient(training, site)
+        leave_out(training, shared, "also in an external set")
+        site["pool"] = False
+    trains = (training.part == "train") & (training.exposure != "")
+    pooled = trains & (training.excluded == "") & ~training.exposure.isin(training.exposure[pooled_before])
+    if training.identified[training.labelled].mean() > 0.5:
+        pooled &= training.identified
+    ledger.record(training.assign(pooled=pooled), secret_id)
+    in_pool = trains & (ledger.of_pictures(training).pooled == True)  # noqa: E712
+    first = training.excluded[in_pool].sort_values(kind="stable").index  # of identical files, the one in use
+    training["pool"] = training.index.isin(training.digest[first].drop_duplicates().index)
+
+
+def extend_pool(extra: list[pd.DataFrame], training: pd.DataFrame, external: list[pd.DataFrame]) -> None:
+    """Add `pool` to the sets that are for pretraining only."""
+    barred = pd.concat([*external, *(images[_held_out(images)] for images in [training, *extra])])
+    taken = training.exposure[training.pool]
+    for images in extra:
+        out = shares_patient(images, barred, by_id=True) | _held_out(images)
+        leave_out(images, out, "its patient is held out")
+        leave_out(images, images.exposure.isin(taken), COPY)
+        leave_out(
+            images, images.exposure.isin(training.exposure), "the training set keeps it out of the pool"
+        )
+        images["pool"] = images.excluded == ""
+        taken = pd.concat([taken, images.exposure[images.pool]])
+
+
+def shares_patient(images: pd.DataFrame, others: pd.DataFrame, *, by_id: bool = False) -> pd.Series:
+    """Whether an image's patient has an exposure or study, or with `by_id` any id, among `others`."""
+    shared = pd.Series(False, images.index)
+    for column in ("exposure", "study_instance_uid"):
+        shared |= images[column].isin(others[column].unique()) & (images[column] != "")
+    if by_id:
+        ids = without_zeros(pd.concat([others[column] for column in IDS])).unique()
+        for column in IDS:
+            shared |= without_zeros(images[column]).isin(ids) & (images[column] != "")
+    return images.group.isin(images.group[shared].unique())
+
+
+def _held_out(images: pd.DataFrame) -> pd.Series:
+    return images.part.isin(["validation", "test"])
