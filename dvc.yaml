@@ -29,6 +29,8 @@ stages:
     params: [data.sets, labels, split]
     outs:
       - data/splits
+      - data/parts.parquet: {persist: true}
+      - data/left-out.png: {cache: false, persist: true}
       - data/manifest.csv: {cache: false, persist: true}
       - data/contact-sheet.png: {cache: false, persist: true}
       - reports/cohort.json: {cache: false}

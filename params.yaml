@@ -32,6 +32,7 @@ split:
   seed: 0
   validation: 0.15
   test: 0.2
+  reserve: null  # share of unlabelled patients to hold out; null for a smaller one in a larger archive
   label_fraction: 1.0
 
 model:

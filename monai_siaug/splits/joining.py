@@ -12,6 +12,7 @@ from monai_siaug.splits.patients import identify, without_zeros
 from monai_siaug.xray.selection import view_skip_reason
 
 NO_IMAGE = "label row without an image"
+HEADER_IDS = ["accession_number", "study_instance_uid", "sop_instance_uid"]
 COPY = "copy of another image"
 WEAK = "weak:"  # begins the name of a column of weak labels
 MAX_PATIENTS_OF_A_PICTURE = 3

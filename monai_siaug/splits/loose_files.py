@@ -18,7 +18,7 @@ from monai_siaug.params.data import DataSet
 from monai_siaug.params.labels import Labels
 from monai_siaug.splits.cohort import Cohort
 from monai_siaug.splits.copies import exposures, find_copies, read_thumbnails
-from monai_siaug.splits.joining import exclusions, join_labels, keep_one_copy, leave_out
+from monai_siaug.splits.joining import HEADER_IDS, exclusions, join_labels, keep_one_copy, leave_out
 from monai_siaug.splits.pseudonyms import add_pseudonyms, listed
 from monai_siaug.splits.secret import KEY, Secret
 from monai_siaug.splits.split_file import unpack
@@ -35,7 +35,7 @@ def cohort_from_files(
 ) -> tuple[Cohort, dict[str, int]]:
     """Every labelled image of a folder, decoded into `scratch`, and how many files were left out and why.
 
-    Its table has each image's `path` and `accession_number` too.
+    Its table has each image's `path` and HEADER_IDS too.
     """
     entry = DataSet(role="external", images=images, labels=labels)
     files = list_files(entry.images)
@@ -65,7 +65,7 @@ def cohort_from_files(
     if KEY.is_file() and (paths.STORE / INDEX).is_file():
         used["picture"] = _with_known_copies(used.digest, store, secret)
     table, names, targets = unpack(used)
-    return Cohort.of(table.join(used[["path", "accession_number"]]), names, targets, store), dict(left_out)
+    return Cohort.of(table.join(used[["path", *HEADER_IDS]]), names, targets, store), dict(left_out)
 
 
 def _with_known_copies(digests: pd.Series, store: Store, secret: Secret) -> np.ndarray:

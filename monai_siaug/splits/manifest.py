@@ -10,13 +10,13 @@ import pandas as pd
 from monai_siaug import paths
 from monai_siaug.errors import SiaugError
 from monai_siaug.labels.names import LABEL, label_names
-from monai_siaug.splits.joining import NO_IMAGE, exclusions
+from monai_siaug.splits.joining import HEADER_IDS, NO_IMAGE, exclusions
 from monai_siaug.splits.partition import PARTS
 from monai_siaug.storage.atomic import replacing
 from monai_siaug.storage.spreadsheet import as_text
 
 MANIFEST = paths.DATA / "manifest.csv"
-_USERS_TEXT = ["path", "reason", "copy_of", "accession_number", "study_instance_uid"]
+_USERS_TEXT = ["path", "reason", "copy_of", *HEADER_IDS]
 
 
 def describe(role: str, images: pd.DataFrame, orphans: pd.DataFrame) -> dict[str, Any]:
@@ -97,9 +97,7 @@ def write_manifest(sets: dict[str, pd.DataFrame], orphans: dict[str, pd.DataFram
             "labels": np.select([images.read, images.split != ""], ["radiologist", "weak"], ""),
             "study": images.study,
             "copy_of": copy_of.mask(copy_of == name + "/" + images.path, ""),
-            "accession_number": images.accession_number,
-            "study_instance_uid": images.study_instance_uid,
-        }
+        } | {name: images[name] for name in HEADER_IDS}
         rows = orphans[name]
         reasons = NO_IMAGE + (" (row " + rows.row.astype(str) + ")").where(rows.row > 0, "")
         missing = {"set": name, "path": rows.key, "outcome": "missing", "reason": reasons, "pool": 0}

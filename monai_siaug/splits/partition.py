@@ -77,7 +77,7 @@ def assign_parts(
     images["split"] = images.part.where(images.labelled & (images.excluded == ""), "")
 
 
-def withdraw(images: pd.DataFrame, which: pd.Series, reason: str) -> None:
+def withdraw(images: pd.DataFrame, which: pd.Series, reason: str | pd.Series) -> None:
     leave_out(images, which, reason)
     images["split"] = images.split.mask(which, "")
 

@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from monai_siaug.ingest.store import Store
+from monai_siaug.screening.check import screen
 from monai_siaug.splits.joining import COPY, leave_out
 from monai_siaug.splits.ledger import Ledger
 from monai_siaug.splits.partition import withdraw
@@ -40,6 +42,28 @@ def extend_pool(extra: list[pd.DataFrame], training: pd.DataFrame, external: lis
         )
         images["pool"] = images.excluded == ""
         taken = pd.concat([taken, images.exposure[images.pool]])
+
+
+def screen_pictures(sets: list[pd.DataFrame], store: Store) -> pd.DataFrame:
+    """Keep what the picture check refuses out of training and the pool, and return those images.
+
+    It learns from the pool, so labels change nothing. Held-out pictures stay: the model must face them.
+    """
+
+    def digests(chosen: list[pd.Series]) -> pd.Series:
+        return pd.concat(chosen).drop_duplicates().sort_values()
+
+    trained_on = [images.pool | ((images.part == "train") & (images.excluded == "")) for images in sets]
+    pool = digests([images.digest[images.pool] for images in sets])
+    judged = digests([images.digest[rows] for images, rows in zip(sets, trained_on, strict=True)])
+    faults = pd.Series(screen(store.pictures, store.slots(pool), store.slots(judged)), judged, dtype=str)
+    refused = []
+    for images, rows in zip(sets, trained_on, strict=True):
+        fault = faults.reindex(images.digest, fill_value="").set_axis(images.index).where(rows, "")
+        withdraw(images, fault != "", fault)
+        images["pool"] &= fault == ""
+        refused.append(images[["path", "digest"]].assign(fault=fault)[fault != ""])
+    return pd.concat(refused)
 
 
 def shares_patient(images: pd.DataFrame, others: pd.DataFrame, *, by_id: bool = False) -> pd.Series:

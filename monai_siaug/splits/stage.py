@@ -16,13 +16,13 @@ from monai_siaug.labels.spelling import Speller
 from monai_siaug.params import Params
 from monai_siaug.splits import manifest
 from monai_siaug.splits.balance import balance
-from monai_siaug.splits.contact_sheet import draw_contact_sheet
+from monai_siaug.splits.contact_sheet import draw_contact_sheet, draw_left_out
 from monai_siaug.splits.copies import exposures
 from monai_siaug.splits.joining import exclusions, is_published, join_labels
 from monai_siaug.splits.ledger import LEDGER, NAMES, Ledger
 from monai_siaug.splits.manifest import MANIFEST
 from monai_siaug.splits.partition import PARTS, assign_parts, withdraw
-from monai_siaug.splits.pool import choose_pool, extend_pool
+from monai_siaug.splits.pool import choose_pool, extend_pool, screen_pictures
 from monai_siaug.splits.pseudonyms import add_pseudonyms
 from monai_siaug.splits.secret import Secret
 from monai_siaug.splits.split_file import write_split
@@ -32,6 +32,7 @@ from monai_siaug.storage.locking import sole_writer
 from monai_siaug.storage.parquet import read_parquet
 
 CONTACT_SHEET = paths.DATA / "contact-sheet.png"
+LEFT_OUT = paths.DATA / "left-out.png"
 
 
 def split(params: Params) -> None:
@@ -53,6 +54,8 @@ def split(params: Params) -> None:
         images, sites = sets[training], [sets[name] for name in external]
         choose_pool(images, sites, ledger, secret.id)
         extend_pool([sets[name] for name in extra], images, sites)
+        refused = screen_pictures([sets[name] for name in [training, *extra]], store)
+        draw_left_out(refused, store, LEFT_OUT)
         agreements = {name: agreement(sets[name]) for name in sets}
         thin(images, params.split)
         add_weak_labels(images)
@@ -83,6 +86,8 @@ def split(params: Params) -> None:
         print("The table marks only train and test, so validation is drawn from the rows marked train.")
     print(f"{len(pool):,} images to pretrain on. {MANIFEST} says what became of each file.")
     print(f"Look at {CONTACT_SHEET}: bones should be white, and every chest upright.")
+    if len(refused):
+        print(f"The picture check kept {len(refused):,} pictures out of training. {LEFT_OUT} shows them.")
 
 
 def _assigned(
