@@ -42,7 +42,7 @@ A label that has too few cases, or is not shown to beat chance, gets probabiliti
 
 ## Limits
 
-- A picture with unfamiliarity above {limit:.3g}, just over validation's 99th percentile, gets no verdicts
+- A picture with unfamiliarity above {limit:.3g}, somewhat over validation's 99th percentile, gets no verdicts
   from `siaug-score`{check}.
   A familiar picture can still come from patients or equipment that the model never met.
 - The model repeats the mistakes of its labels, and may have learnt signs of treatment instead of disease.

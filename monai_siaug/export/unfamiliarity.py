@@ -7,7 +7,8 @@ import numpy as np
 FAMILIAR_SHARE = 0.99
 SHRINKAGE = 0.05
 # A 99th percentile rests on a handful of patients, and new ones exceed it several times as often as it says.
-LIMIT_MARGIN = 1.15
+# Wrong pictures are the picture check's business, so this limit can leave room for other hospitals' films.
+LIMIT_MARGIN = 1.3
 
 
 @dataclass(frozen=True)

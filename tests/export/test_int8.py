@@ -52,7 +52,7 @@ def test_the_kept_file_is_8_bit_and_agrees_with_the_float_one(exported, vnni, mo
     probabilities, distances = model.run(pictures, model_file.OUTPUTS[:2])
     assert int8.agreement(model.info, OnnxModel(paths.CLASSIFIER).run(pictures)[0], probabilities).enough
     assert model.info.precision == "int8"
-    assert model.info.unfamiliar_limit == pytest.approx(1.15 * np.sort(distances)[-2], rel=1e-3)
+    assert model.info.unfamiliar_limit == pytest.approx(1.3 * np.sort(distances)[-2], rel=1e-3)
     np.testing.assert_allclose(model.run(pictures[7:8])[0][0], probabilities[7], atol=1e-5)
 
 
