@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from monai_siaug import paths
 from monai_siaug.report.evidence import Evidence
 from monai_siaug.report.records import write_table
 from monai_siaug.splits.cohort import Cohort
+from monai_siaug.splits.manifest import read_manifest
 from monai_siaug.stats.metrics import number
 from monai_siaug.storage.spreadsheet import as_text
 
@@ -18,7 +18,7 @@ IDS = ["accession_number", "study_instance_uid", "path"]
 
 def files_of(cohort: Cohort, set_name: str) -> pd.DataFrame:
     """The manifest's row for each image of one of the workspace's cohorts."""
-    manifest = pd.read_csv(paths.DATA / "manifest.csv", dtype=str, keep_default_na=False)
+    manifest = read_manifest()
     used = manifest[(manifest.set == set_name) & (manifest.outcome == "used")].drop_duplicates("digest")
     return used.set_index("digest").reindex(cohort.table.digest).reset_index()
 
@@ -26,7 +26,7 @@ def files_of(cohort: Cohort, set_name: str) -> pd.DataFrame:
 def write_mistakes(folder: Path, evidence: Evidence, files: pd.DataFrame) -> None:
     """`files` has IDS for each image. Only verdicts can be mistakes, and the worst come first."""
     scored, rows = evidence.scored, []
-    ids = files.reindex(columns=IDS).astype(object).fillna("").map(as_text).to_numpy()[evidence.units.firsts]
+    ids = files[IDS].fillna("").map(as_text).to_numpy()[evidence.units.firsts]
     reference = "mined from reports" if evidence.mined else "labels"
     for label, truth, probabilities, threshold in zip(
         scored.labels, scored.targets.T, scored.probabilities.T, scored.thresholds, strict=True

@@ -21,7 +21,7 @@ _IDS = ["path", "sop_instance_uid", "accession_number", "study_instance_uid"]
 def with_scores(sample: Sample, file: Path, labels: list[str], settings: Labels) -> Sample:
     """The sample without the findings and cases that the file does not score. `labels` are the model's."""
     settings = settings.model_copy(update={"findings": [*labels, *settings.findings]})
-    files = sample.files.reindex(index=sample.cohort.table.digest, columns=_IDS, fill_value="")
+    files = sample.files.loc[sample.cohort.table.digest, _IDS]
     told, _ = attach(files.reset_index(drop=True), [read_scores(file, settings)], settings)
     theirs, known = positions(label_names(told)), positions(sample.cohort.labels)
     shared = [label for label in labels if label.casefold() in theirs.keys() & known.keys()]

@@ -53,7 +53,9 @@ def new_sample(
     info = subject.model.info
     settings = settings.model_copy(update={"learn": info.labels})
     with TemporaryDirectory(prefix="siaug-evaluate-") as scratch:
-        cohort, excluded = cohort_from_files(images, labels, info.size, settings, Path(scratch))
+        cohort, excluded = cohort_from_files(
+            images, labels, info.size, settings, Path(scratch), info.pixel_pipeline
+        )
         if not positions(cohort.labels).keys() & positions(info.labels).keys():
             raise SiaugError(
                 f"The model predicts {', '.join(info.labels)}, but these images are labelled "
