@@ -3,10 +3,12 @@
 import io
 import os
 import re
+import socket
 import ssl
+from contextlib import suppress
 
 from pydicom import dcmread, uid
-from pynetdicom import AE, Association
+from pynetdicom import AE, Association, evt
 from pynetdicom.status import code_to_category
 
 from monai_siaug.errors import SiaugError
@@ -17,6 +19,17 @@ TITLE = r"(?! *$)[ -\[\]-~]{1,16}"
 TARGET = re.compile(
     rf"(?P<tls>tls:)?(?P<title>{TITLE})@(?P<host>[\w.-]+|\[[\da-fA-F:]+\]):(?P<port>\d{{1,5}})"
 )
+
+
+def _hurry(event: evt.Event) -> None:
+    """TCP holds back small packets and their acknowledgements, which costs each object 80 ms."""
+    if connection := event.assoc.dul.socket and event.assoc.dul.socket.socket:
+        for option in ("TCP_NODELAY", "TCP_QUICKACK"):
+            with suppress(OSError, AttributeError):  # closed by now, or not Linux
+                connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), 1)
+
+
+PROMPT: list = [(evt.EVT_CONN_OPEN, _hurry), (evt.EVT_PDU_SENT, _hurry)]
 
 
 class StorageServer(Sink):
@@ -58,7 +71,9 @@ class StorageServer(Sink):
                 self._parts["title"],
             )
             tls = (ssl.create_default_context(), host) if self._parts["tls"] else None
-            self._association = self._entity.associate(host, port, ae_title=title, tls_args=tls)
+            self._association = self._entity.associate(
+                host, port, ae_title=title, tls_args=tls, evt_handlers=PROMPT
+            )
         if self._association.is_rejected:
             raise OSError(f"it rejects calls from {self._entity.ae_title}, which SIAUG_AE_TITLE sets")
         if self._association.rejected_contexts and not self._association.accepted_contexts:

@@ -6,9 +6,11 @@ sent again under the same UID, which a PACS stores once.
 
 import json
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from monai_siaug.workers import WorkerLost, map_isolated
@@ -22,6 +24,9 @@ from siaug_serving.reading import digest
 from siaug_serving.studies import ROWS, Studies, Study
 from siaug_serving.summary import Summary
 
+Answer = int | Refused | OSError  # how many objects were stored, or why none was
+BATCH = 16
+
 
 @dataclass(frozen=True)
 class Route:
@@ -33,13 +38,13 @@ class Route:
     def name(self) -> str:
         return f"{self.kind} to {self.sink.name}"
 
-    def worker(self) -> Callable[[Order], int | Refused | OSError]:
-        return self.attempt
+    def worker(self) -> Callable[[list[Order]], list[Answer]]:
+        """Writing a file is mostly waiting for the disk, which many can do at once."""
+        threads = ThreadPoolExecutor(BATCH)
+        return lambda orders: list(threads.map(self.store, map(self.make, orders)))
 
-    def attempt(self, order: Order) -> int | Refused | OSError:
-        """How many objects were stored."""
+    def store(self, files: dict[str, bytes]) -> Answer:
         try:
-            files = self.make(order)
             for file_name, content in files.items():
                 self.sink.store(file_name, content)
         except (Refused, OSError) as error:
@@ -89,18 +94,14 @@ class Courier:
             self.studies.enqueue(route.name)
         waiting = "SELECT uid FROM due JOIN studies USING (uid) WHERE sink = ? AND origin IS NOT NULL"
         due = [uid for uid in self.ledger.column(waiting, route.name) if uid not in self.held]
-        orders, problem = self._orders(route, due), ""
-        if route.sink.shares_work:
-            answers = map_isolated(route.worker, orders, processes=self.job.workers, timeout=self.job.timeout)
-        else:
-            answers = ((order, route.attempt(order)) for order in orders)
+        answers, problem = self._attempts(route, self._orders(route, due)), ""
         with closing(answers), progress(f"Delivering {route.kind}", len(due), "studies") as bar:
             for order, answer in answers:
                 bar.update()
                 if isinstance(answer, int):
                     self._note(route, order, answer)
                     continue
-                problem = answer.reason if isinstance(answer, WorkerLost) else str(answer)
+                problem = str(answer)
                 if isinstance(answer, OSError):
                     break
         left = self.ledger.value("SELECT count(*) FROM due WHERE sink = ?", route.name)
@@ -112,6 +113,18 @@ class Courier:
             self.summary.remarks.append(
                 f"Studies whose {route.name} wait until an image can be read: {left:,}"
             )
+
+    def _attempts(self, route: Route, orders: Iterator[Order]) -> Generator[tuple[Order, Answer], None, None]:
+        if not route.sink.shares_work:
+            yield from ((order, route.store(route.make(order))) for order in orders)
+            return
+        batches = iter(lambda: list(islice(orders, BATCH)), [])
+        done = map_isolated(route.worker, batches, processes=self.job.workers, timeout=self.job.timeout)
+        with closing(done):
+            for batch, answers in done:
+                if isinstance(answers, WorkerLost):
+                    answers = [OSError(f"writing {answers.reason}")] * len(batch)
+                yield from zip(batch, answers, strict=True)
 
     def _note(self, route: Route, order: Order, count: int) -> None:
         with self.ledger.db:

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 import highdicom
@@ -83,11 +82,14 @@ def report(order: Order) -> dict[str, bytes]:
 def captures(order: Order) -> dict[str, bytes]:
     files = {}
     for number, image in enumerate(order.study.images, 1):
-        if not (image.heatmap and can_be_named(image) and Path(image.heatmap).is_file()):
+        if not (image.heatmap and can_be_named(image)):
+            continue
+        try:
+            with Image.open(image.heatmap) as sheet:
+                pixels = np.asarray(sheet.convert("RGB"))
+        except OSError:  # the user has removed it since
             continue
         instance = derived_uid(image.image, image.model, image.probabilities, CAPTURE_SERIES)
-        with Image.open(image.heatmap) as sheet:
-            pixels = np.asarray(sheet.convert("RGB"))
         series = derived_uid(order.study_uid, CAPTURE_SERIES)
         capture = highdicom.sc.SCImage(
             pixels, "RGB", 8, "PATIENT", "1", series, CAPTURE_SERIES, instance, number, MANUFACTURER,

@@ -7,6 +7,7 @@ shares are encoded once, and joined here.
 import struct
 import uuid
 from collections.abc import Iterable
+from functools import cache
 
 from pydicom import Dataset
 from pydicom.datadict import dictionary_VR
@@ -42,14 +43,20 @@ def encode(dataset: Dataset, character_set: str | None = None) -> Elements:
     return elements
 
 
+@cache
+def _known(keyword: str) -> tuple[int, bytes, bytes]:
+    """Its tag, its VR, and the two encoded."""
+    tag, vr = Tag(keyword), dictionary_VR(keyword).encode()
+    return int(tag), vr, struct.pack("<HH2s", tag.group, tag.element, vr)
+
+
 def texts(**values: str | bytes) -> Elements:
     """Short texts, by keyword, as they are: a source's own flaws must still match the PACS's record."""
     elements = {}
     for keyword, value in values.items():
-        tag, data = Tag(keyword), value.encode() if isinstance(value, str) else value
-        vr = dictionary_VR(tag).encode()
+        (tag, vr, start), data = _known(keyword), value.encode() if isinstance(value, str) else value
         data += (b"\0" if vr == b"UI" else b" ") * (len(data) % 2)
-        elements[int(tag)] = struct.pack("<HH2sH", tag.group, tag.element, vr, len(data)) + data
+        elements[tag] = start + struct.pack("<H", len(data)) + data
     return elements
 
 
@@ -58,9 +65,9 @@ def joined(elements: Elements) -> bytes:
 
 
 def sequence(keyword: str, items: Iterable[bytes]) -> Elements:
-    tag = Tag(keyword)
+    tag, _, start = _known(keyword)
     body = b"".join(struct.pack("<HHI", 0xFFFE, 0xE000, len(item)) + item for item in items)
-    return {int(tag): struct.pack("<HH2s2xI", tag.group, tag.element, b"SQ", len(body)) + body}
+    return {tag: start + struct.pack("<2xI", len(body)) + body}
 
 
 def reference(sop_class: str, sop_instance: str) -> bytes:
