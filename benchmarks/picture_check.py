@@ -51,8 +51,7 @@ def write_cases(folder: Path, each: int) -> None:
     few = np.random.default_rng(0).permutation(chests)[:each]
     cases = {"ordinary": chests} | {name: map(spoil, few) for name, spoil in FAULTS.items()}
     for kind in ("frontal", "lateral", "hand"):
-        pictures = read(sorted((WRONG / kind).iterdir()))
-        cases |= {f"{kind}, tuned on": pictures[::2], f"{kind}, held out": pictures[1::2]}
+        cases[kind] = read(sorted((WRONG / kind).iterdir()))
     for name, pictures in cases.items():
         (folder / name).mkdir(parents=True)
         for number, picture in enumerate(pictures):

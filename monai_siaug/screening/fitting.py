@@ -31,7 +31,7 @@ class _Round(NamedTuple):
 
 
 _ROUGH = _Round(most_examples=600, chests=3, mirrored=1, log_odds=2, distance=1.8)
-_FINAL = _Round(most_examples=2000, chests=8, mirrored=8, log_odds=1.9, distance=1.9)
+_FINAL = _Round(most_examples=2000, chests=8, mirrored=8, log_odds=1.9, distance=1.75)
 
 
 @threadpool_limits.wrap(1)  # sums taken in another order would train another network
