@@ -107,7 +107,7 @@ def open_sheet(path: Path, settings: Labels) -> KeyedSheet:
         if sheet.empty:
             raise BadCell("below the header: there are no rows.")
         layout = recognise(set(map(plain, sheet.columns))) or PLAIN
-        if layout.blank and path.name not in layout.tables.split():
+        if layout.blank == "negative" and path.name not in layout.tables.split():
             layout = replace(layout, blank="negative_if_read" if _by_a_labeller(sheet) else None)
         roles = Roles(sheet, stated, layout.roles)
         sheet = layout.prepare(sheet, roles.of(*KEYS, "patient", "split", "date", "sex", "age"))

@@ -153,7 +153,13 @@ RSNA = TableLayout(
     has_patients=False,
     complete=_rsna,
 )
+# The last column of the sheet that `siaug suggest` writes. It survives being saved in another format.
+SHEET_COMMENT = "comment (an empty label means not read)"
+SUGGESTED = TableLayout(
+    "siaug suggest", signature=plain(SHEET_COMMENT), roles=_ignoring(plain(SHEET_COMMENT)), blank="unknown"
+)
 LAYOUTS = [
+    SUGGESTED,
     NIH,
     RSNA,
     TableLayout(

@@ -43,7 +43,8 @@ def read_columns(
     blank = (sheet == "") | ((labels == 0) & boxes)
     labels = labels.mask(blank)
     started = labels.notna().any(axis=1) | (all_read & blank.all(axis=1))
-    rule = settings.blank or usual
+    # A sheet that tells its reader what a blank means keeps that meaning, whatever other tables need.
+    rule = usual if usual == "unknown" else settings.blank or usual
     if rule is None:
         _refuse_minus_one_for_no(labels, settings)
         ticked = _ticked(sheet, labels, started) | boxes

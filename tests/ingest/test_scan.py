@@ -64,7 +64,7 @@ def test_listing_survives_loops_pipes_and_broken_links():
 def test_a_name_that_is_not_utf8():
     hospital()
     write_image(os.fsdecode(b"images/r\xf6ntgen.dcm"), PatientID="new")
-    assert run_stages().pool["r\\xf6ntgen.dcm"] == 1
+    assert run_stages().outcome["r\\xf6ntgen.dcm"] == "used"
 
 
 @pytest.mark.parametrize(

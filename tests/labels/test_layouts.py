@@ -13,7 +13,7 @@ from monai_siaug.errors import SiaugError
 from monai_siaug.ingest.scan import scan
 from monai_siaug.labels.class_folders import class_folders
 from monai_siaug.params.labels import Labels
-from monai_siaug.splits import partition
+from monai_siaug.splits import balance
 from monai_siaug.splits.cohort import load_cohort
 from tests.ingest.workspace import excluded, run_stages, settings, write_image, write_table
 from tests.labels.conftest import said
@@ -170,7 +170,7 @@ def test_vindr_takes_the_majority_of_readers(capsys):
 
 def test_vindr_balanced(monkeypatch):
     vindr()
-    monkeypatch.setattr(partition, "BALANCED_NORMALS", {"train": 9, "test": 1})
+    monkeypatch.setattr(balance, "BALANCED_NORMALS", {"train": 9, "test": 1})
     manifest = train_on("vindr", balanced=True)
     assert label_by_path(manifest, "No Finding").sum() == 10
     assert label_by_path(manifest, "Tuberculosis").sum() == 3
@@ -277,7 +277,7 @@ def test_nih_and_kermany_in_one_workspace(real_data):
     manifest = run_stages(sets)
     used = manifest[(manifest.set == "nih") & (manifest.outcome == "used")]
     assert (used.split == "test").tolist() == [int(name[:8]) % 5 == 0 for name in used.index]
-    assert excluded("nih") == {"label row without an image": 9998 - 400}
+    assert excluded("nih")["label row without an image"] == 9998 - 400
     kermany = load_cohort("test", "kermany")
     assert (kermany.labels, kermany.targets.sum(axis=0).tolist()) == (["No Finding", "Pneumonia"], [231, 387])
 

@@ -6,6 +6,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from monai_siaug.errors import SiaugError
+from monai_siaug.labels.layouts import SHEET_COMMENT
 from tests.labels.conftest import said
 
 
@@ -250,6 +251,12 @@ def test_report_text_is_named_as_such_and_not_shown(read, column):
 def test_sentences_in_a_list_are_report_text(read):
     with pytest.raises(SiaugError, match="report text"):
         read(lines("file,labels / a,['No mass is seen'] / b,['The lungs are clear']"))
+
+
+@pytest.mark.parametrize("blank", [None, "negative"])
+def test_a_blank_in_a_suggested_sheet_is_never_negative(read, blank):
+    table = read(lines(f"accession,Edema,No Finding,{SHEET_COMMENT} / A,1,, / B,,1,x / C,,,"), blank=blank)
+    assert said(table) == "Edema 1.., No Finding .1."
 
 
 def test_each_row_has_its_most_exact_id(read):
