@@ -14,6 +14,7 @@ from monai_siaug.xray.selection import view_skip_reason
 NO_IMAGE = "label row without an image"
 HEADER_IDS = ["accession_number", "study_instance_uid", "sop_instance_uid"]
 COPY = "copy of another image"
+HELD_OUT = "its patient is held out"
 WEAK = "weak:"  # begins the name of a column of weak labels
 MAX_PATIENTS_OF_A_PICTURE = 3
 OLDEST = 90  # a greater age would point to a person
@@ -41,8 +42,10 @@ def join_labels(
     labels, mined = told[label_columns(told)], told[[]]
     details = told[_TOLD].assign(report_id="")
     read = labels.notna().any(axis=1)
+    study_key = told.key.where(read & told.keyed_by.isin(_OF_A_STUDY), "")
     for kind in filter(None, weak_tables):
         more, _ = attach(files, kind, settings)
+        study_key = study_key.mask(~read & (study_key == "") & more.keyed_by.isin(_OF_A_STUDY), more.key)
         mined = mined.combine_first(more[label_columns(more)])
         # Beside a radiologist's labels, a weak table has no say in who is held out.
         more = more.assign(report_id=more.patient, patient="", split="" if read.any() else more.split)
@@ -54,7 +57,7 @@ def join_labels(
         table_id=details.patient,
         report_id=details.report_id,
         marked=details.split,
-        study_key=details.key.where(details.keyed_by.isin(_OF_A_STUDY), ""),
+        study_key=study_key,
         study_date=details.date.where(details.date != "", files.study_date),
         view=details.view.where(details.view != "", files.view),
         sex=details.sex.where(details.sex != "", files.sex),

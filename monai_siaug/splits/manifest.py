@@ -10,7 +10,7 @@ import pandas as pd
 from monai_siaug import paths
 from monai_siaug.errors import SiaugError
 from monai_siaug.labels.names import LABEL, label_names
-from monai_siaug.splits.joining import HEADER_IDS, NO_IMAGE, exclusions
+from monai_siaug.splits.joining import COPY, HEADER_IDS, HELD_OUT, NO_IMAGE, exclusions
 from monai_siaug.splits.partition import PARTS
 from monai_siaug.storage.atomic import replacing
 from monai_siaug.storage.spreadsheet import as_text
@@ -125,10 +125,10 @@ def read_manifest() -> pd.DataFrame:
 def _originals(sets: dict[str, pd.DataFrame]) -> pd.Series:
     """For each exposure, the file that stands for it: one that is judged or trained on, if there is any."""
     files = pd.concat(
-        images[["exposure"]].assign(
-            file=name + "/" + images.path, spare=images.split == "", unused=images.excluded != ""
-        )
+        images[["exposure", "split", "excluded"]].assign(file=name + "/" + images.path)
         for name, images in sets.items()
-    )
-    files = files[files.exposure != ""].sort_values(["spare", "unused"])
+    ).query("exposure != ''")
+    files = files.iloc[
+        np.lexsort([files.excluded != "", files.excluded.isin([COPY, HELD_OUT]), files.split == ""])
+    ]
     return files.drop_duplicates("exposure").set_index("exposure").file

@@ -4,7 +4,7 @@ import pandas as pd
 
 from monai_siaug.ingest.store import Store
 from monai_siaug.screening.check import screen
-from monai_siaug.splits.joining import COPY, leave_out
+from monai_siaug.splits.joining import COPY, HELD_OUT, leave_out
 from monai_siaug.splits.ledger import Ledger
 from monai_siaug.splits.partition import withdraw
 from monai_siaug.splits.patients import IDS, without_zeros
@@ -35,7 +35,7 @@ def extend_pool(extra: list[pd.DataFrame], training: pd.DataFrame, external: lis
     taken = training.exposure[training.pool]
     for images in extra:
         out = shares_patient(images, barred, by_id=True) | _held_out(images)
-        leave_out(images, out, "its patient is held out")
+        leave_out(images, out, HELD_OUT)
         leave_out(images, images.exposure.isin(taken), COPY)
         leave_out(
             images, images.exposure.isin(training.exposure), "the training set keeps it out of the pool"

@@ -54,13 +54,15 @@ def test_a_fraction_thins_only_the_radiologists_labels(names):
 
 def test_reports_alone_are_the_reference_and_say_so(workspace):
     texts = ["No pneumothorax.", "There is a large right pneumothorax."]
-    write_table("reports.csv", "file,report", [[name, texts[label]] for name, label in hospital()])
+    for n in range(60):
+        write_image(f"images/{n}.dcm", PatientID=f"H{n // 2}", AccessionNumber=f"A{n // 2}")
+    write_table("reports.csv", "accession_number,report", [[f"A{n}", texts[n % 2]] for n in range(30)])
     run_stages(
         {"own": {"role": "train", "images": "images", "reports": "reports.csv"}},
         labels={"learn": ["Pneumothorax"]},
     )
     assert facts()["reference"] == "weak"
-    assert load_cohort("test").table.weak.all()
+    assert load_cohort("test").table[["weak", "by_study"]].all(axis=None)
     assert load_cohort("all").targets.sum() == 30
 
 
