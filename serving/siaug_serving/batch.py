@@ -78,7 +78,7 @@ def score_files(
         if study_rows:
             with opened.ledger.db:
                 run.studies.write_rows(study_rows)
-        opened.finish()
+        opened.write_all()
         if routes:
             Courier(run.studies, job, summary, run.incomplete_studies).deliver(routes)
     summary.seconds = time.monotonic() - start

@@ -7,6 +7,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -42,6 +43,21 @@ def writing(file: Path) -> Iterator[Ledger]:
         raise SiaugError(f"Cannot write {file}: {error}. Finished rows are kept for next time.") from None
     except sqlite3.DatabaseError as error:
         raise SiaugError(f"{file} is damaged: {error}. Restore it, or move it and its scores away.") from None
+
+
+def write_lines(ledger: Ledger, rows: RowFormat) -> None:
+    """Make every row's line anew from its result."""
+    with progress("Formatting", ledger.value("SELECT count(*) FROM rows"), "rows") as bar:
+
+        def line(path: str, *result: Any) -> bytes:
+            bar.update()
+            return rows.line(Result(*result), path=path)
+
+        ledger.db.create_function("line", -1, line)
+        fields = ", ".join(f"results.{name}" for name in Result._fields)
+        ledger.db.execute(
+            f"UPDATE rows SET line = (SELECT line(rows.path, {fields}) FROM results WHERE id = result)"
+        )
 
 
 def _upgrade(ledger: Ledger) -> None:

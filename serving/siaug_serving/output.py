@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from monai_siaug.deployed.ledger import Ledger, Result, ledger_path
+from monai_siaug.deployed.ledger import Ledger, ledger_path
 from monai_siaug.errors import SiaugError
 from monai_siaug.storage.locking import sole_writer
-from siaug_serving.ledger_file import writing
+from siaug_serving.ledger_file import write_lines, writing
 from siaug_serving.model import Model
 from siaug_serving.output_files import EmbeddingsFile, OutputFile, TableFile, holds_data
 from siaug_serving.rows import RowFormat
@@ -55,7 +55,12 @@ class Targets:
 
     def with_companions(self) -> list[Path]:
         """With their ledgers, locks and scratch files. None is an input, even inside an input folder."""
-        patterns = ("{}", "{}.state", "{}.state-wal", "{}.state-journal", ".{}.lock", ".partial.{}")
+        patterns = [
+            "{}",
+            ".{}.lock",
+            ".partial.{}",
+            *("{}.state" + end for end in ("", "-wal", "-shm", "-journal")),
+        ]
         return [file.with_name(name.format(file.name)) for file in self.files.values() for name in patterns]
 
 
@@ -106,10 +111,7 @@ class Output:
         assert isinstance(self.scores, TableFile)
         self.scores.rows = rows
         if self.ledger.fact("columns") != [rows.is_json, rows.columns]:
-            self.ledger.db.create_function("line", -1, lambda path, *row: rows.line(Result(*row), path=path))
-            fields = ", ".join(f"results.{name}" for name in Result._fields)
-            line = f"SELECT line(rows.path, {fields}) FROM results WHERE id = result"
-            self.ledger.db.execute(f"UPDATE rows SET line = ({line})")
+            write_lines(self.ledger, rows)
             self.ledger.note(columns=[rows.is_json, rows.columns])
             self.scores.fall_behind()
 
@@ -160,12 +162,14 @@ class Output:
             if kind in self.files:
                 self.files[kind].update()
 
-    def finish(self) -> None:
-        """What is new stays new until a run gets this far, so that a kill costs the morning no row."""
+    def write_all(self) -> None:
         for written in self.files.values():
             if written in self._new:
                 written.fall_behind()
             written.update()
+
+    def end(self) -> None:
+        """What is new stays new until a run gets this far, so that a kill costs the morning no row."""
         with self.ledger.db:
             self.ledger.note(**{f"{written.kind} since": self.ledger.newest() for written in self._new})
 
@@ -192,3 +196,4 @@ def open_output(targets: Targets, model: Model, if_new_model: IfNewModel) -> Ite
             with suppress(OSError, sqlite3.Error, SiaugError):  # the first error is the one to report
                 output.update()
             raise
+        output.end()

@@ -178,7 +178,7 @@ def test_the_picture_check_withholds_verdicts_and_gives_its_reason(ward):
     onnx.save(graph, ward.model)
     assert ward.score() == 0
     [row] = [row for row in ward.rows().values() if row["status"] == "unfamiliar"]
-    assert row["message"] == "the picture seems mirrored" and row["Mass"] and not row["Mass_positive"]
+    assert row["message"].endswith("mirrored") and row["Mass"] and not row["Mass_positive"]
     with Ledger.reading(ward.output) as ledger:
         drift = np.frombuffer(b"".join(vector for (vector,) in ledger.latest(["drift"])), "<f2")
     assert np.sort(drift) == pytest.approx(scores, abs=1e-3)

@@ -49,6 +49,7 @@ def test_each_study_gets_one_report_through_ten_kills_and_an_outage(ward, orthan
     assert ward.score(*options, inputs=[proxy.web]) == 0
     assert orthanc.reports_by_study() == once_each(*range(9))
     assert [row["images"] for row in read_rows(ward.studies)] == list("121212121")
+    assert read_rows(ward.root / "tonight.csv") == read_rows(ward.studies)
 
     proxy.requests.clear()
     assert ward.score(*options, inputs=[proxy.web]) == 0 and "13 unchanged" in ward.said
