@@ -9,6 +9,7 @@ from openpyxl.styles import Alignment, Font
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
 
+from monai_siaug.labels.layouts import SHEET_COMMENT
 from monai_siaug.storage.atomic import replacing
 
 _HOW = "1 if present, 0 if absent, ? if uncertain. An empty cell means not read."
@@ -18,7 +19,7 @@ def write_sheet(keys: pd.DataFrame, findings: list[str], file: Path) -> None:
     workbook = Workbook()
     sheet = workbook.active
     sheet.title = "Studies"
-    header = [*keys.columns, *findings, "comment"]
+    header = [*keys.columns, *findings, SHEET_COMMENT]
     for row, texts in enumerate([header, *keys.itertuples(index=False)], 1):
         for column, text in enumerate(texts, 1):
             cell = sheet.cell(row, column, ILLEGAL_CHARACTERS_RE.sub("?", text))

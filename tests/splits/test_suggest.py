@@ -5,6 +5,7 @@ import pytest
 from openpyxl import load_workbook
 
 from monai_siaug.errors import SiaugError
+from monai_siaug.labels.layouts import SHEET_COMMENT
 from monai_siaug.splits.cohort import load_cohort
 from monai_siaug.splits.suggest import needs, suggest
 from tests.ingest.workspace import run_stages, settings, write_image, write_table
@@ -32,7 +33,7 @@ def test_held_out_studies_come_first_and_read_back_in(workspace):
     assert needs(pd.Series()).loc["Edema", "test"].tolist()[:2] == [positive, short]
 
     suggest(settings(), len(reserve) // 2 + 2, SHEET)
-    assert list(fill_in()) == ["accession_number", "Edema", "comment"]
+    assert list(fill_in()) == ["accession_number", "Edema", SHEET_COMMENT]
     with pytest.raises(SiaugError, match="exists"):
         suggest(settings(), 1, SHEET)
     after = run_stages({"own": {"role": "train", "images": "images", "labels": ["labels.csv", SHEET]}})
