@@ -43,6 +43,9 @@ class Ledger:
         pictures = self.rows[self.rows.digest != ""].set_index("digest")
         return pictures.reindex(images.digest).set_axis(images.index)
 
+    def pooled(self, images: pd.DataFrame) -> pd.Series:
+        return images.digest.isin(self.rows.digest[self.rows.pooled])
+
     def parts(self, images: pd.DataFrame) -> pd.Series:
         """The part on record for each image's picture, or else for its patient, or ""."""
         decided = self.rows[self.rows.part != ""].drop_duplicates("patient").set_index("patient").part

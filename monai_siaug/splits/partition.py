@@ -27,59 +27,65 @@ def assign_parts(
     The table's marks come first, then the ledger, then `test_from`, and then a hash of the patient's id.
     Where a patient's images disagree, the most held-out part wins.
     """
-
-    def of_patient(values: pd.Series) -> pd.Series:
-        return values.groupby(images.group).transform("max")
-
     marked, known = _ranks(images.marked), _ranks(ledger.parts(images))
     dated = _ranks_by_date(images, marked, entry.test_from)
     usable = images.labelled & (images.excluded == "")
-    new = of_patient(known) == NONE
+    new, unlabelled = _of_patient(images, known) == NONE, ~_of_patient(images, usable)
     # A film that nobody has labelled does not take its patient's labelled films out of training.
-    listed = np.maximum(marked, dated.where(new & (usable | ~of_patient(usable)), NONE))
-    promised = of_patient(listed)
+    listed = np.maximum(marked, dated.where(new & (usable | unlabelled), NONE))
+    promised = _of_patient(images, listed)
+    unspoken = new & unlabelled & (promised == NONE)
 
     counts = np.maximum(marked, dated)[usable].value_counts()
-    lacking = {
-        VALIDATION: counts.get(VALIDATION, 0) < min(ENOUGH_TO_VALIDATE, max(1, ENOUGH_SHARE * usable.sum())),
-        TEST: TEST not in counts,
-    }
+    drawn = _draw(images, settings, usable & images.read)
     # A user's own marks leave room for a reserve beside them. A published list is complete.
-    reserving = ~of_patient(usable) & (promised == NONE) & (not published)
-    drawn = _draw(images, settings, usable & images.read) if entry.role != "pretrain" else promised * 0
-    allowed = (drawn.map(lacking).fillna(False).astype(bool) | reserving) & ~(
-        (drawn == TEST) & bool(entry.test_from)
-    )
-    chosen = drawn.where(allowed & new & (promised <= TRAIN), known.clip(lower=TRAIN))
-    chosen = promised.where(promised > TRAIN, chosen)
+    allowed = drawn.isin(_lacking(counts)) | (unspoken & (not published))
+    allowed &= new & (entry.role != "pretrain") & ((drawn != TEST) | (entry.test_from is None))
+    chosen = promised.where(promised > TRAIN, drawn.where(allowed, known.clip(lower=TRAIN)))
 
     firm = (marked.groupby(images.person).transform("max") == TRAIN) & (not published)
-    rank = of_patient(chosen.mask(firm & (promised == TRAIN), TRAIN))
+    rank = _of_patient(images, chosen.mask(firm & (promised == TRAIN), TRAIN))
     # A table of train and test alone leaves nowhere else to find validation.
     needed = TEST in counts and not (rank[usable] == VALIDATION).any()
     ledger.carved = VALIDATION not in counts and (ledger.carved or needed)
     if ledger.carved:
         firm &= chosen != VALIDATION
-        rank = of_patient(chosen.mask(firm & (promised == TRAIN), TRAIN))
+        rank = _of_patient(images, chosen.mask(firm & (promised == TRAIN), TRAIN))
 
     # Moving these would add to the official list, and results would no longer compare with others'.
     overruled = ((marked >= TRAIN) & (marked < promised)) | (firm & (marked == TRAIN) & (rank > TRAIN))
     leave_out(images, overruled | ((dated == TRAIN) & (rank == TEST)), "its patient is in a held-out list")
     leave_out(images, (dated == TEST) & (rank < TEST), "from test_from on, but its patient has another part")
-    keep_one_copy(images, preferred=2 * listed + (ledger.of_pictures(images).pooled == True))  # noqa: E712
+    keep_one_copy(images, preferred=2 * listed + ledger.pooled(images))
 
-    doubtful = new & ~of_patient(usable) & (promised == NONE) & (entry.role == "train")
-    nameless = doubtful & ~images.identified & images.identified[images.labelled].any()
-    undated = doubtful & bool(entry.test_from)
-    leave_out(images, nameless, "no patient id, so it may be held out")
-    leave_out(images, undated, "no study date, so it may be held out")
-    images["part"] = pd.Series(np.array(PARTS)[rank], images.index).mask(nameless | undated, "")
+    images["part"] = np.array(PARTS)[rank]
+    if entry.role == "train":
+        _leave_undecided(images, unspoken, entry.test_from)
     images["split"] = images.part.where(images.labelled & (images.excluded == ""), "")
 
 
 def withdraw(images: pd.DataFrame, which: pd.Series, reason: str | pd.Series) -> None:
     leave_out(images, which, reason)
     images["split"] = images.split.mask(which, "")
+
+
+def _of_patient(images: pd.DataFrame, values: pd.Series) -> pd.Series:
+    return values.groupby(images.group).transform("max")
+
+
+def _lacking(counts: pd.Series) -> list[int]:
+    """The parts that the hash has to supply, given how many labelled images are listed for each."""
+    few = counts.get(VALIDATION, 0) < min(ENOUGH_TO_VALIDATE, max(1, ENOUGH_SHARE * counts.sum()))
+    return [VALIDATION] * bool(few) + [TEST] * (TEST not in counts)
+
+
+def _leave_undecided(images: pd.DataFrame, unspoken: pd.Series, test_from: date | None) -> None:
+    """These get their part when a table tells their patient or date."""
+    nameless = unspoken & ~images.identified & images.identified[images.labelled].any()
+    undated = unspoken & (test_from is not None)
+    leave_out(images, nameless, "no patient id, so it may be held out")
+    leave_out(images, undated, "no study date, so it may be held out")
+    images["part"] = images.part.mask(nameless | undated, "")
 
 
 def _ranks(parts: pd.Series) -> pd.Series:
@@ -91,7 +97,7 @@ def _draw(images: pd.DataFrame, settings: Split, read: pd.Series) -> pd.Series:
     lot = pd.Series(draws(images.draw_id, f"split {settings.seed}"), images.index)
     shares = settings.validation + settings.test
     reserve = RESERVE / images.group.nunique() ** 0.5 if settings.reserve is None else settings.reserve
-    has_read = read.groupby(images.group).transform("max")
+    has_read = _of_patient(images, read)
     lot = lot.where(has_read, lot.groupby(images.group).transform("first"))
     scale = np.where(has_read, read, min(1, reserve / shares))
     test = lot < settings.test * scale

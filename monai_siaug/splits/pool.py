@@ -12,7 +12,7 @@ from monai_siaug.splits.patients import IDS, without_zeros
 
 def choose_pool(training: pd.DataFrame, external: list[pd.DataFrame], ledger: Ledger, secret_id: str) -> None:
     """Add `pool` to the training set, and keep it and the external sets apart."""
-    pooled_before = ledger.of_pictures(training).pooled == True  # noqa: E712
+    pooled_before = ledger.pooled(training)
     for site in external:
         seen = shares_patient(site, training[(training.split != "") | pooled_before])
         withdraw(site, seen, "its patient is in the training set")
@@ -24,7 +24,7 @@ def choose_pool(training: pd.DataFrame, external: list[pd.DataFrame], ledger: Le
     if training.identified[training.labelled].mean() > 0.5:
         pooled &= training.identified
     ledger.record(training.assign(pooled=pooled), secret_id)
-    in_pool = trains & (ledger.of_pictures(training).pooled == True)  # noqa: E712
+    in_pool = trains & ledger.pooled(training)
     first = training.excluded[in_pool].sort_values(kind="stable").index  # of identical files, the one in use
     training["pool"] = training.index.isin(training.digest[first].drop_duplicates().index)
 

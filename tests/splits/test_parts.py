@@ -2,8 +2,11 @@
 
 from datetime import date
 
+import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from monai_siaug import paths
 from monai_siaug.errors import SiaugError
@@ -53,6 +56,22 @@ def test_new_labels_leave_the_pool_byte_for_byte(workspace):
     assert POOL.read_bytes() == pool
     assert after.part.equals(before.part)
     assert {"train", "test"} <= set(after.split[before.split == ""])
+
+
+@settings(max_examples=8)
+@given(seed=st.integers(0, 999), by_date=st.booleans())
+def test_no_round_of_labels_moves_the_pool_or_lets_a_patient_cross(seed, by_date):
+    random, ledger, pools = np.random.default_rng(seed), Ledger(), []
+    ids = [f"H{n}" if n < 140 else "" for n in random.integers(0, 150, 400)]
+    headers = {"patient_id": ids, "study_date": random.choice(["2023-01-01"] * 9 + ["2025-01-01"], 400)}
+    order, marks = random.permutation(400), random.choice(["", "", "train"] if not by_date else [""], 400)
+    for count in (40, 150, 400):
+        labelled = {"key": order[:count], "split": marks[:count]}
+        images = parts(headers, labelled, ledger, date(2024, 1, 1) if by_date else None)
+        pools.append(set(images.digest[images.pool]))
+        trained = set(images.patient_id[images.pool | (images.split == "train")])
+        assert trained & set(images.patient_id[images.split.isin(["validation", "test"])]) <= {""}
+    assert pools[0] == pools[1] == pools[2] != set()
 
 
 def test_a_large_archive_keeps_a_small_reserve_and_nobody_moves():
