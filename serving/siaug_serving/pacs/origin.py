@@ -22,7 +22,7 @@ UTF_8 = "ISO_IR 192"
 
 def origin_of(dataset: Dataset) -> bytes:
     """Call it before pydicom has decoded these values: the bytes are copied, and not their meaning."""
-    values = {"SpecificCharacterSet": tags.text(dataset, "SpecificCharacterSet")}
+    values = {"SpecificCharacterSet": tags.text(dataset, "SpecificCharacterSet")[:LONGEST_VALUE]}
     for keyword in REQUIRED + OPTIONAL:
         value = getattr(dataset.get_item(keyword), "value", None)
         values[keyword] = value[:LONGEST_VALUE].decode("latin-1") if isinstance(value, bytes) else ""
