@@ -22,7 +22,7 @@ OUR_SPELLING = {
     "Fibrosis": "Pulmonary Fibrosis",
     "Pleural_Thickening": "Pleural Thickening",
 }
-SUPERVISED = ["probe", "finetune", "baseline", "distil", "evaluate"]
+SUPERVISED = ["train", "distil", "evaluate"]
 
 
 def scored_auroc():

@@ -70,18 +70,20 @@ class Training(Section):
     def candidates(self) -> list[Candidate]:
         """The classifiers that these settings produce, each after any that it starts from."""
         found: list[Candidate] = []
-        endings: list[str] = []
         for number, choice in enumerate(self.model.encoder, 1):
             ending = f"-{choice.short_name}" if number > 1 else ""
-            endings.append(f"{ending}-{number}" if ending in endings else ending)
-            found += [
-                each for each in self._candidates_of(choice, endings[-1]) if each.recipe in choice.candidates
-            ]
+            taken = {name for each in found for name in each.folder_names}
+            if any(taken.intersection(each.folder_names) for each in self._candidates_of(choice, ending)):
+                ending += f"-{number}"
+            found += self._candidates_of(choice, ending)
         if self.distil.epochs:
             found.append(Candidate(paths.DISTILLED.name, self.model.first, "teachers", "distil"))
         return found
 
-    def _candidates_of(self, choice: EncoderChoice, ending: str) -> Iterator[Candidate]:
+    def _candidates_of(self, choice: EncoderChoice, ending: str) -> list[Candidate]:
+        return [each for each in self._switched_on(choice, ending) if each.recipe in choice.candidates]
+
+    def _switched_on(self, choice: EncoderChoice, ending: str) -> Iterator[Candidate]:
         if self.probe.frozen:
             yield Candidate(f"frozen{ending}", choice, "imagenet", "frozen")
         for method in self.pretrain.methods:

@@ -47,5 +47,9 @@ class Candidate:
         return self.name, *(self.start.called if isinstance(self.start, Pretraining) else [self.start])
 
     @property
+    def folder_names(self) -> list[str]:
+        return [self.name, self.start.name] if isinstance(self.start, Pretraining) else [self.name]
+
+    @property
     def trains_encoder(self) -> bool:
         return self.recipe not in ("frozen", "probe")

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, SerializationInfo, field_serializer
 
-from monai_siaug.params.fields import Count, Natural, Positive, Section, Side
+from monai_siaug.params.fields import Count, Epochs, Natural, Positive, Section, Side
 
 GREY_RESNETS = ("resnet18", "resnet50")
 Kind = Literal["frozen", "probe", "finetune", "baseline"]
@@ -19,7 +19,7 @@ class EncoderChoice(Section):
     frozen_blocks: Natural = 0
     candidates: list[Kind] = Field(default=["frozen", "probe", "finetune", "baseline"], min_length=1)
     # These replace the keys of the `finetune` section.
-    epochs: Count | Literal["auto", "short"] | None = None
+    epochs: Epochs | None = None
     batch_size: Annotated[Count, Field(ge=2)] | None = None
     learning_rate: Positive | None = None
 
@@ -28,7 +28,7 @@ class EncoderChoice(Section):
         """Fit for a folder's name."""
         name = Path(re.sub(r"^(timm|hf):|@.*", "", self.name))
         last = name.parent.name if name.name in ("encoder.pt", "model.pt") else name.name
-        return re.sub(r"[^A-Za-z0-9_]+", "-", last).strip("-") or "encoder"
+        return re.sub(r"[^A-Za-z0-9_]+", "-", last.partition(".")[0] or last).strip("-") or "encoder"
 
 
 def _as_choices(given: Any) -> Any:

@@ -1,7 +1,7 @@
 """The kinds of value that params.yaml holds, and the base of its sections."""
 
 import difflib
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
@@ -34,6 +34,7 @@ NonNegative = Annotated[float, Number, Field(ge=0, allow_inf_nan=False)]
 Share = Annotated[float, Number, Field(gt=0, le=1)]
 Unit = Annotated[float, Number, Field(ge=0, le=1)]
 Area = Annotated[tuple[Share, Share], AfterValidator(_ascending)]
+Epochs = Count | Literal["auto", "short", "brief"]
 SetName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 
 

@@ -24,4 +24,4 @@ class Recipe:
 
 
 # A convolutional network's rates would wipe out what a transformer has learnt.
-FOR_TRAINED_TRANSFORMERS = Recipe("adamw", 1e-4, weight_decay=0.05, warm_up=0.1, layer_decay=0.85)
+FOR_TRAINED_TRANSFORMERS = Recipe("adamw", 5e-5, weight_decay=0.05, warm_up=0.1, layer_decay=0.9)

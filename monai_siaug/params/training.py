@@ -8,6 +8,7 @@ from monai_siaug.catalogue import Catalogue
 from monai_siaug.params.fields import (
     Area,
     Count,
+    Epochs,
     Natural,
     NonNegative,
     Positive,
@@ -62,7 +63,7 @@ class Probe(Section):
 
 class Finetune(Section):
     recipe: Literal["adamw", "paper"] = "adamw"
-    epochs: Count | Literal["auto", "short"] = "auto"
+    epochs: Epochs = "auto"
     batch_size: Annotated[Count, Field(ge=2)] = 64
     learning_rate: Positive | None = None
     baselines: list[Baseline] = ["imagenet", "scratch"]

@@ -86,7 +86,15 @@ def compare(params: Params) -> None:
         save_predictions(candidate, {part: (fingerprints[part], scores[part]) for part in scores})
         figures[candidate] = {part: _figures(cohort, scores[part]) for part, cohort in internal.items()}
         print(f"{measure} AUROC {merit[candidate]:.3f}  {candidate}{'  <- winner' * (candidate == winner)}")
-    comparison = {"format": FORMAT, "winner": winner, "baseline": baseline, "candidates": figures}
+    mined = {"reference": "mined from reports"} if validation.table.weak.any() else {}
+    print(*(f"The reference of these figures is {text}.\n" for text in mined.values()), end="")
+    comparison: dict[str, Any] = {
+        "format": FORMAT,
+        **mined,
+        "winner": winner,
+        "baseline": baseline,
+        "candidates": figures,
+    }
     comparison["members"] = members if winner == ENSEMBLE else [winner]
     with replacing(paths.COMPARISON) as scratch:
         scratch.write_text(json.dumps(comparison, indent=2, allow_nan=False) + "\n", encoding="utf-8")

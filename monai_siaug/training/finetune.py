@@ -41,7 +41,8 @@ def finetuning_epochs(settings: Finetune, images: int) -> int:
     """With `auto`, fewer labels get more epochs: 22 for 700 images, 10 for 7,000, 5 from 50,000 up."""
     if isinstance(settings.epochs, int):
         return settings.epochs
-    return max(5, round({"auto": 200, "short": 140}[settings.epochs] / images ** (1 / 3)))
+    scale, least = {"auto": (200, 5), "short": (140, 5), "brief": (75, 2)}[settings.epochs]
+    return max(least, round(scale / images ** (1 / 3)))
 
 
 def finetuning_views(settings: Finetune, start: Path | str) -> LabelledViews:

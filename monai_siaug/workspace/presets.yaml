@@ -1,16 +1,26 @@
-# Each preset is the defaults of params.py with these changes. The demo preset is params.yaml as it ships.
+# Each preset is the defaults of monai_siaug/params with these changes. The demo preset is params.yaml as it ships.
 cpu:
   data: {size: 128}
-  pretrain: {methods: [simsiam, simclr], epochs: 10, batch_size: 128, optimiser: adamw, views: {size: 64}, probes: 2}
-  finetune: {epochs: short, learning_rate: 0.001, baselines: [imagenet]}
-  distil: {epochs: 3}
+  model:
+    encoder:
+      - {name: resnet18, candidates: [probe, finetune, baseline], learning_rate: 0.001}
+      - {name: "timm:vit_small_patch14_dinov2.lvd142m", candidates: [frozen], size: 168, blocks: 8}
+      - {name: "timm:vit_small_patch14_dinov2.lvd142m", candidates: [baseline], size: 140, blocks: 9, frozen_blocks: 3, epochs: brief, batch_size: 32}
+  pretrain: {epochs: 10, batch_size: 128, optimiser: adamw, views: {size: 64}, probes: 1}
+  probe: {frozen: true}
+  finetune: {epochs: short, baselines: [imagenet]}
+  selection: {ensemble: true, folds: auto}
 
 gpu:
   data: {size: 224}
-  model: {encoder: resnet50}
+  model:
+    encoder:
+      - {name: resnet50, candidates: [probe, finetune, baseline]}
+      - {name: "timm:vit_small_patch14_dinov2.lvd142m", candidates: [frozen, baseline], blocks: 10, epochs: brief, batch_size: 32}
   pretrain: {methods: [simsiam, simclr], epochs: 60, optimiser: adamw, views: {size: 96}, probes: 3}
+  probe: {frozen: true}
   finetune: {baselines: [imagenet]}
-  distil: {epochs: 6}
+  selection: {ensemble: true, folds: auto}
 
 paper:
   data: {size: 224}
