@@ -41,6 +41,7 @@ TINY = {
         "probes": 0,
     },
     "finetune": {"epochs": 2, "batch_size": 32, "baselines": []},
+    "probe": {"frozen": False},
     "distil": {"epochs": 1},
     "evaluate": {"resamples": 100},
     "gate": {"min_auroc": 0.3},

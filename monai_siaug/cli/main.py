@@ -5,7 +5,18 @@ import atexit
 import gc
 import sys
 
-from monai_siaug.cli import calibrate, evaluate, init, labels, monitor, registry, stages, studies, upgrade
+from monai_siaug.cli import (
+    calibrate,
+    evaluate,
+    init,
+    labels,
+    monitor,
+    registry,
+    stages,
+    studies,
+    suggest,
+    upgrade,
+)
 from monai_siaug.errors import SiaugError
 
 EXAMPLES = """examples:
@@ -24,7 +35,7 @@ def build_parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for module in (init, labels, stages, evaluate, calibrate, registry, monitor, studies, upgrade):
+    for module in (init, labels, suggest, stages, evaluate, calibrate, registry, monitor, studies, upgrade):
         module.add_parser(commands)
     return parser
 

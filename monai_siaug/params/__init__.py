@@ -67,6 +67,11 @@ class Training(Section):
         )
         return self.finetune.model_copy(update=own)
 
+    @property
+    def allows_folds(self) -> bool:
+        """A student's teachers, and the head that the paper's fine-tune inherits, have seen every fold."""
+        return not (self.distil.epochs or self.finetune.as_in_paper)
+
     def candidates(self) -> list[Candidate]:
         """The classifiers that these settings produce, each after any that it starts from."""
         found: list[Candidate] = []
@@ -124,8 +129,8 @@ class Params(Training):
             raise ValueError(
                 "there is nothing to train or distil; fill pretrain.methods or finetune.baselines"
             )
-        if self.selection.folds and (self.distil.epochs or self.finetune.as_in_paper):
-            raise ValueError("distilling and the paper's fine-tune need selection.folds to be 0")
+        if self.selection.folds not in (0, "auto") and not self.allows_folds:
+            raise ValueError("distilling and the paper's fine-tune need selection.folds to be 0 or auto")
         return self
 
 

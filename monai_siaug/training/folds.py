@@ -23,7 +23,7 @@ FILE = "out-of-fold.npz"
 
 def fold_count(settings: Training, images: int) -> int:
     asked = settings.selection.folds
-    return USUAL_FOLDS * (images <= FEW_IMAGES) if asked == "auto" else asked
+    return USUAL_FOLDS * (images <= FEW_IMAGES and settings.allows_folds) if asked == "auto" else asked
 
 
 @dataclass(frozen=True, eq=False)
