@@ -1,6 +1,7 @@
 """The `siaug-score` command: parsing and printing only."""
 
 import argparse
+import gc
 import os
 import re
 import sys
@@ -94,11 +95,14 @@ def build_parser() -> argparse.ArgumentParser:
 
 def _run(args: argparse.Namespace) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # read when NumPy loads; each core has a worker
+    gc.disable()  # what imports make is never garbage, and searching it takes a sixth of a short run
     from monai_siaug.storage.walk import look_up
     from siaug_serving.batch import score_files
     from siaug_serving.inputs import is_address, split_list
     from siaug_serving.model import Model
 
+    gc.freeze()
+    gc.enable()
     inputs = [name for name in args.inputs if name != "-"]
     for name in inputs:
         if not (is_address(name) or os.path.lexists(name) or look_up(name).changed):
