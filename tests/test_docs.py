@@ -14,7 +14,7 @@ COMMANDS = [
     command
     for page in PAGES
     for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)
-    for command in re.findall(r"^(?:\S*/)?(siaug(?:-score)? .*)", block, re.MULTILINE)
+    for command in re.findall(r"^(?:\S*/)?(siaug(?:-score)? .*)", block.replace("\\\n", " "), re.MULTILINE)
 ]
 
 
@@ -29,3 +29,8 @@ def test_a_documented_command_is_accepted(command):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_encoder_example_runs():
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/encoders.md").read_text(), re.DOTALL)
+    exec(example, {})

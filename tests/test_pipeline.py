@@ -78,7 +78,7 @@ def workspace(tmp_path_factory):
     (home / "drawn/site_a/images").rename(home / "xrays")
     (home / "drawn/site_a/labels.csv").rename(home / "labels.csv")
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-    (block,) = [block for block in blocks if "siaug init" in block]
+    (block,) = [block for block in blocks if "siaug init my-site" in block]
     init, rest = block.split("\n", 1)
     shell(init, home)
     change_params(home / "my-site", **TINY)
@@ -97,7 +97,7 @@ def test_every_file_is_scored_by_the_promoted_model(workspace):
 
 def test_git_gets_no_pixels_paths_or_weights(workspace):
     added = shell("git diff --name-only HEAD~ HEAD", workspace).split()
-    assert {Path(name).suffix for name in added} == {".json", ".lock", ".yaml"}
+    assert {Path(name).suffix for name in added} == {".id", ".json", ".lock", ".yaml"}
     assert shell("git status --porcelain", workspace) == ""
 
 

@@ -80,6 +80,9 @@ def compare(params: Params) -> None:
     if not is_writer():
         return
 
+    for cache in paths.FEATURES.glob("*.npz"):
+        if cache.stem not in candidates:  # nothing would erase a patient from it
+            cache.unlink()
     fingerprints = {part: cohort.fingerprint() for part, cohort in (internal | external).items()}
     figures, measure = {}, "cross-validated" if folds.count else "validation"
     for candidate, scores in logits.items():

@@ -37,13 +37,15 @@ def extract_features(classifier: Classifier, cohort: Cohort, hardware: Hardware)
 def cached_features(classifier: Classifier, cohort: Cohort, hardware: Hardware, name: str) -> Tensor:
     """The same, computed once for each picture and kept under `name` for as long as the encoder stays."""
     settings = (classifier.pooling, classifier.enlarged, hardware.bf16, cohort.size)
-    cache = FeatureCache(name, state_hash(classifier.encoder, settings), classifier.head.in_features)
+    cache = FeatureCache(
+        name, state_hash(classifier.encoder, settings), classifier.head.in_features, cohort.store.folder
+    )
     digests = cohort.table.digest
     missing = cohort.take(np.flatnonzero(~digests.isin(cache.digests) & ~digests.duplicated()))
     if len(missing):
         cache.add(missing.table.digest, extract_features(classifier, missing, hardware).cpu().numpy())
-        if distributed.is_writer():
-            cache.save(cohort.store.folder)
+    if cache.changed and distributed.is_writer():
+        cache.save()
     return torch.from_numpy(cache.rows(digests)).to(hardware.device)
 
 
