@@ -2,8 +2,9 @@
 
     python -m benchmarks.splitting --images 40000 400000
 
-Neither stage opens an image, so the files are empty and the store is filled directly. The plain script
-only lists, joins and splits by patient: it looks for no leaks and keeps no ledger. Times include imports.
+Neither stage opens an image, so the files are empty and the store is filled with noise. The plain script
+only lists, joins and splits by patient: it looks for no leaks or copies, checks no picture and keeps no
+ledger. Times include imports.
 """
 
 import argparse
@@ -22,7 +23,11 @@ from monai_siaug.ingest.store import FILE_KEY, StoreWriter
 
 COMMAND = Path(sys.executable).with_name("siaug")
 SIZE = 32
-LABELS = ["Enlarged Cardiomediastinum", "Lung Lesion", "Pleural Other", "Support Devices", *"ABCDEFGHIJ"]
+LABELS = [
+    "Atelectasis", "Cardiomegaly", "Consolidation", "Edema", "Enlarged Cardiomediastinum", "Fracture",
+    "Lung Lesion", "Lung Opacity", "No Finding", "Pleural Effusion", "Pleural Other", "Pneumonia",
+    "Pneumothorax", "Support Devices",
+]  # fmt: skip
 PLAIN = """
 from pathlib import Path
 import pandas as pd
