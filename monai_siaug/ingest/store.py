@@ -54,8 +54,10 @@ def _read_index(folder: Path, columns: list[str] | None = None) -> tuple[pd.Data
 class Store:
     """Reads pictures by slot, through memory maps. Each is checked against its digest when first read."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, one_pass: bool = False) -> None:
+        """With `one_pass`, pictures that have been read do not count towards the process's memory."""
         index, facts = _read_index(folder, ["digest", "slot"])
+        self._one_pass = one_pass
         self.folder = folder
         self.size: int = facts["size"]
         self.pixel_pipeline: int = facts["pipeline"]
@@ -79,9 +81,10 @@ class Store:
     def pictures(self, slots: np.ndarray) -> np.ndarray:
         pictures = np.empty((len(slots), self.size, self.size), np.uint8)
         shards, rows = np.divmod(slots, self._shards.per_shard)
+        maps = self._shards.maps(len(self._digests)) if self._one_pass else self._maps
         for number in np.unique(shards):
             here = shards == number
-            pictures[here] = self._maps[number][rows[here]]
+            pictures[here] = maps[number][rows[here]]
         for row in np.flatnonzero(~self._checked[slots]):
             if digest_of(pictures[row]) != self._digests[slots[row]]:
                 raise self._damaged()

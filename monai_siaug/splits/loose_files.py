@@ -72,7 +72,7 @@ def _with_known_copies(digests: pd.Series, store: Store, secret: Secret) -> np.n
     """A model knows a picture only pixel for pixel. The workspace's store can tell what it is a copy of."""
     index, _ = read_parquet(paths.STORE / INDEX, ["digest"])
     known = index.digest[index.digest != ""].drop_duplicates()
-    thumbs = [read_thumbnails(digests, store), read_thumbnails(known, Store(paths.STORE))]
+    thumbs = [read_thumbnails(digests, store), read_thumbnails(known, Store(paths.STORE, one_pass=True))]
     exposure = pd.Series(find_copies(np.concatenate(thumbs)))
     ours = exposure[: len(digests)]
     related = pd.concat([digests, known], ignore_index=True)[exposure.isin(ours)]

@@ -43,7 +43,7 @@ def split(params: Params) -> None:
         ledger = Ledger.open(params.data.sets[training], params.split)
         secret = Secret.of_workspace(ledger.secret_id)
         files = outcomes(read_parquet(paths.LISTING)[0], read_parquet(paths.STORE / INDEX)[0])
-        store = Store(paths.STORE)
+        store = Store(paths.STORE, one_pass=True)
         files["exposure"] = exposures(files.digest, store)
         learnt = labels_to_learn(training, params.labels)
         sets, orphans = {}, {}
