@@ -7,8 +7,6 @@ what the commands cost around them.
 import argparse
 import os
 import shlex
-import subprocess
-import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,6 +20,9 @@ from benchmarks.workspace import change_params
 SIZE, FINDINGS = 32, 14
 SETTINGS = {
     "data": {"size": SIZE},
+    "model": {"encoder": "resnet18"},
+    "probe": {"frozen": False},
+    "selection": {"ensemble": False},
     "pretrain": {
         "methods": ["simsiam"],
         "start": "random",
@@ -33,9 +34,10 @@ SETTINGS = {
     "distil": {"epochs": 1},
     "gate": {"min_auroc": 0},
 }
-SET = "--images ../images --labels ../labels.csv"
-BEFORE_INIT = ["siaug --help", "siaug-score --help", "siaug labels labels.csv"]
-INIT = "siaug init workspace --images images --labels labels.csv --preset cpu"
+ROLES = "--column 'Finding*=label'"
+NEW_SET = "--images ../new/images --labels ../new/labels.csv --other-site"
+BEFORE_INIT = ["siaug --help", "siaug-score --help", f"siaug labels labels.csv {ROLES}"]
+INIT = f"siaug init workspace --images images --labels labels.csv --preset cpu {ROLES}"
 IN_WORKSPACE = {
     **{f"siaug {stage}": f"siaug {stage}" for stage in ["scan", "ingest", "split"]},
     "siaug ingest, nothing new": "siaug ingest",
@@ -62,13 +64,17 @@ IN_WORKSPACE = {
     "siaug registry get": "siaug registry get prod -o ../model.onnx",
     "siaug-score": "siaug-score classifier@prod ../images -o ../scores.csv",
     "siaug-score, nothing new": "siaug-score classifier@prod ../images -o ../scores.csv",
-    "siaug evaluate MODEL": f"siaug evaluate classifier@prod {SET}",
+    "siaug evaluate MODEL": f"siaug evaluate classifier@prod {NEW_SET}",
+    "siaug calibrate": f"siaug calibrate classifier@prod {NEW_SET} -o ../calibrated.onnx",
+    "siaug monitor": "siaug monitor ../scores.csv -o ../monitor.html",
+    "siaug suggest": "siaug suggest -n 200 -o ../sheet.xlsx",
+    "siaug upgrade, nothing to do": "siaug upgrade",
 }
 
 
-def write_set(folder: Path, count: int) -> None:
-    """Four images a patient. Each finding brightens a patch of its own."""
-    random = np.random.default_rng(0)
+def write_set(folder: Path, count: int, seed: int = 0) -> None:
+    """Four images a patient. Each finding brightens a patch of its own. The last tenth have no labels."""
+    random = np.random.default_rng(seed)
     present = random.random((count, FINDINGS)) < np.geomspace(0.3, 0.03, FINDINGS)
     rows = ["image,patient_id,sex,age," + ",".join(f"Finding {number}" for number in range(FINDINGS))]
     for number, findings in enumerate(present):
@@ -80,7 +86,7 @@ def write_set(folder: Path, count: int) -> None:
         patient = number // 4
         facts = [file.name, patient, "FM"[patient % 2], 20 + patient % 70, *findings.astype(int)]
         rows.append(",".join(map(str, facts)))
-    (folder / "labels.csv").write_text("\n".join(rows))
+    (folder / "labels.csv").write_text("\n".join(rows[: 1 + count * 9 // 10]))
 
 
 def run(name: str, command: str, folder: Path) -> None:
@@ -94,6 +100,7 @@ def time_commands(folder: Path, count: int) -> None:
     print(f"{count:,} images")
     with ProcessPoolExecutor(1) as builder:  # keeps this process, and so each child's starting peak, small
         builder.submit(write_set, folder, count).result()
+        builder.submit(write_set, folder / "new", count, 1).result()
     for command in BEFORE_INIT:
         run(command, command, folder)
     run("siaug init", INIT, folder)
@@ -103,9 +110,6 @@ def time_commands(folder: Path, count: int) -> None:
         run(name, command, workspace)
     change_params(workspace, export={"int8": True})
     run("siaug export, with INT8", "siaug export", workspace)
-    # MoCo's queue and DINO's outputs grow with the pool.
-    methods = ["-m", "benchmarks.training", "--only", "methods", "--workspace", workspace]
-    subprocess.run([sys.executable, *methods], check=True)
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ from monai_siaug.deployed.model_file import onnx_path
 from monai_siaug.workers import usable_cores
 
 COMMAND = Path(sys.executable).with_name("siaug-score")
-DISTINCT_FILES = 4  # the rest are hard links to these, which nothing on either side notices
+DISTINCT_FILES = 4  # pictures; the other files repeat them under other UIDs
 # Slow codecs get fewer files, so that each row takes about as long.
 SHARE = {"none": 1, "jpeg_lossless": 0.25, "jpeg_ls": 0.25, "jpeg_2000": 0.1, "rle": 0.1, "small_jpeg": 1}
 PLAIN_FIRST_SCORE = """
@@ -79,13 +79,16 @@ def our_rate(model: Path, files: list[Path], *options: str) -> float:
 
 def write_files(folder: Path, kind: str, count: int) -> list[Path]:
     originals = write_radiographs(folder, DISTINCT_FILES, "none" if kind == "small_jpeg" else kind)
-    if kind == "small_jpeg":
-        for file in originals:
-            Image.fromarray(read_plain(file, 224)).save(file.with_suffix(".jpg"), quality=90)
-        originals = [file.with_suffix(".jpg") for file in originals]
-    files = [folder / f"copy-{index}{originals[0].suffix}" for index in range(count)]
-    for index, file in enumerate(files):
-        file.hardlink_to(originals[index % DISTINCT_FILES])
+    files = [folder / f"copy-{index}.{'jpg' if kind == 'small_jpeg' else 'dcm'}" for index in range(count)]
+    for index, file in enumerate(files):  # each differs in its bytes, or the scorer would know it already
+        original = originals[index % DISTINCT_FILES]
+        if kind == "small_jpeg":
+            Image.fromarray(read_plain(original, 224)).save(file, quality=90, comment=str(index))
+        else:
+            film = pydicom.dcmread(original)
+            film.SOPInstanceUID = pydicom.uid.generate_uid()
+            film.save_as(file, enforce_file_format=True)
+    os.sync()
     return files
 
 

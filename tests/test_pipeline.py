@@ -80,10 +80,12 @@ def workspace(tmp_path_factory):
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
     (block,) = [block for block in blocks if "siaug init my-site" in block]
     init, rest = block.split("\n", 1)
-    shell(init, home)
+    shell(f"{init} --preset demo", home)  # the cpu preset would spend a while timing this machine
     change_params(home / "my-site", **TINY)
     shutil.copytree(home / "my-site", home / "untouched")
     shell(rest, home)
+    # The model file holds pseudonyms, so it is the same only under the same secret.
+    shutil.copytree(home / "my-site/.secret", home / "untouched/.secret")
     return home / "my-site"
 
 

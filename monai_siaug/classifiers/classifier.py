@@ -34,7 +34,7 @@ class Scorer(nn.Module):
     def __prepare_scriptable__(self) -> Any:
         """torch.jit.script, and so MONAI's ckpt_export, gets a trace: few encoders can be scripted."""
         example = torch.zeros(2, 1, self.size, self.size, device=next(self.parameters()).device)
-        return torch.jit.trace(self, example, check_trace=False)
+        return nn.Sequential(torch.jit.trace(self, example, check_trace=False))
 
 
 class Classifier(Scorer):

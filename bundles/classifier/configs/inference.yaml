@@ -26,10 +26,11 @@ dataset:
       - {_target_: ScaleIntensityRanged, keys: image, a_min: 0, a_max: 255, b_min: 0, b_max: 1}
       - {_target_: SelectItemsd, keys: image}
 inferer: {_target_: SimpleInferer}
+postprocessing: {_target_: Activationsd, keys: pred, sigmoid: true}
 evaluator:
   _target_: SupervisedEvaluator
   device: "@device"
   val_data_loader: {_target_: DataLoader, dataset: "@dataset", batch_size: 16}
   network: $@network.to(@device)
   inferer: "@inferer"
-  postprocessing: {_target_: Activationsd, keys: pred, sigmoid: true}
+  postprocessing: "@postprocessing"
