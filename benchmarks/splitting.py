@@ -4,7 +4,7 @@
 
 Neither stage opens an image, so the files are empty and the store is filled with noise. The plain script
 only lists, joins and splits by patient: it looks for no leaks or copies, checks no picture and keeps no
-ledger. Times include imports.
+record. Times include imports.
 """
 
 import argparse

@@ -25,5 +25,17 @@ def change_params(folder: Path, **changes) -> None:
 
 
 def init_with_nih(folder: Path, preset: str) -> None:
-    siaug(Path(), "init", folder, "--images", NIH / "images", "--labels", NIH_TABLE, "--preset", preset)
+    minutes = ["--minutes", "10000"]  # the whole preset, on any machine
+    siaug(
+        Path(),
+        "init",
+        folder,
+        "--images",
+        NIH / "images",
+        "--labels",
+        NIH_TABLE,
+        "--preset",
+        preset,
+        *minutes,
+    )
     change_params(folder, runtime={"loggers": []})  # so that a machine without DVC will do

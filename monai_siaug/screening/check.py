@@ -1,5 +1,6 @@
 """The workspace's picture check: fitted by the split stage, and put into the model at export."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -12,6 +13,7 @@ from monai_siaug.deployed.picture_faults import reasons
 from monai_siaug.screening.fitting import NAMES, fit_check
 from monai_siaug.screening.graph import SIDE, area_weights, runner
 from monai_siaug.storage.atomic import replacing
+from monai_siaug.storage.code_hash import code_hash
 
 FILE = paths.SPLITS / "picture-check.onnx"
 FEWEST_PICTURES, MOST_PICTURES = 200, 3000
@@ -25,6 +27,18 @@ def _batches(read: Read, slots: np.ndarray, title: str) -> Iterator[np.ndarray]:
         for start in range(0, len(slots), _BATCH):
             yield (pictures := read(slots[start : start + _BATCH]))
             progress.update(len(pictures))
+
+
+def _fitted(sample: np.ndarray, size: int) -> onnx.ModelProto:
+    """New labels do not change the sample, so a round of labelling finds the last fit."""
+    key = hashlib.sha256(f"{code_hash('split')} {size}".encode() + sample.tobytes()).hexdigest()[:16]
+    kept = paths.FEATURES / f"picture-check.{key}.onnx"
+    if not kept.exists():
+        for earlier in paths.FEATURES.glob("picture-check.*"):
+            earlier.unlink()
+        with replacing(kept) as scratch:
+            scratch.write_bytes(fit_check(sample, size).SerializeToString())
+    return onnx.load(kept)
 
 
 def screen(read: Read, learn_from: np.ndarray, judge: np.ndarray) -> list[str]:
@@ -42,7 +56,7 @@ def screen(read: Read, learn_from: np.ndarray, judge: np.ndarray) -> list[str]:
     size = read(learn_from[:1]).shape[1]
     shrink = area_weights(size, min(size, 2 * SIDE)).astype(np.float32)
     sample = _batches(read, learn_from[:MOST_PICTURES], "Reading a sample")
-    check = fit_check(
+    check = _fitted(
         np.concatenate([np.rint(shrink @ each @ shrink.T).astype(np.uint8) for each in sample]), size
     )
     with replacing(FILE) as scratch:

@@ -8,7 +8,7 @@ import pandas as pd
 from monai_siaug.errors import SiaugError
 from monai_siaug.params.data import DataSet, Split
 from monai_siaug.splits.joining import keep_one_copy, leave_out
-from monai_siaug.splits.ledger import Ledger
+from monai_siaug.splits.parts_record import PartsRecord
 from monai_siaug.splits.sampling import draws
 
 PARTS = ["train", "validation", "test"]
@@ -20,14 +20,14 @@ RESERVE = 5
 
 
 def assign_parts(
-    images: pd.DataFrame, entry: DataSet, settings: Split, ledger: Ledger, published: bool
+    images: pd.DataFrame, entry: DataSet, settings: Split, record: PartsRecord, published: bool
 ) -> None:
     """Add `part`, which is the patient's, and `split`: the same for a labelled image in use, or else "".
 
-    The table's marks come first, then the ledger, then `test_from`, and then a hash of the patient's id.
+    The table's marks come first, then the record, then `test_from`, and then a hash of the patient's id.
     Where a patient's images disagree, the most held-out part wins.
     """
-    marked, known = _ranks(images.marked), _ranks(ledger.parts(images))
+    marked, known = _ranks(images.marked), _ranks(record.parts(images))
     dated = _ranks_by_date(images, marked, entry.test_from)
     usable = images.labelled & (images.excluded == "")
     new, unlabelled = _of_patient(images, known) == NONE, ~_of_patient(images, usable)
@@ -47,8 +47,8 @@ def assign_parts(
     rank = _of_patient(images, chosen.mask(firm & (promised == TRAIN), TRAIN))
     # A table of train and test alone leaves nowhere else to find validation.
     needed = TEST in counts and not (rank[usable] == VALIDATION).any()
-    ledger.carved = VALIDATION not in counts and (ledger.carved or needed)
-    if ledger.carved:
+    record.carved = VALIDATION not in counts and (record.carved or needed)
+    if record.carved:
         firm &= chosen != VALIDATION
         rank = _of_patient(images, chosen.mask(firm & (promised == TRAIN), TRAIN))
 
@@ -56,7 +56,7 @@ def assign_parts(
     overruled = ((marked >= TRAIN) & (marked < promised)) | (firm & (marked == TRAIN) & (rank > TRAIN))
     leave_out(images, overruled | ((dated == TRAIN) & (rank == TEST)), "its patient is in a held-out list")
     leave_out(images, (dated == TEST) & (rank < TEST), "from test_from on, but its patient has another part")
-    keep_one_copy(images, preferred=2 * listed + ledger.pooled(images))
+    keep_one_copy(images, preferred=2 * listed + record.pooled(images))
 
     images["part"] = np.array(PARTS)[rank]
     if entry.role == "train":

@@ -5,14 +5,16 @@ import pandas as pd
 from monai_siaug.ingest.store import Store
 from monai_siaug.screening.check import screen
 from monai_siaug.splits.joining import COPY, HELD_OUT, leave_out
-from monai_siaug.splits.ledger import Ledger
 from monai_siaug.splits.partition import withdraw
+from monai_siaug.splits.parts_record import PartsRecord
 from monai_siaug.splits.patients import IDS, without_zeros
 
 
-def choose_pool(training: pd.DataFrame, external: list[pd.DataFrame], ledger: Ledger, secret_id: str) -> None:
+def choose_pool(
+    training: pd.DataFrame, external: list[pd.DataFrame], record: PartsRecord, secret_id: str
+) -> None:
     """Add `pool` to the training set, and keep it and the external sets apart."""
-    pooled_before = ledger.pooled(training)
+    pooled_before = record.pooled(training)
     for site in external:
         seen = shares_patient(site, training[(training.split != "") | pooled_before])
         withdraw(site, seen, "its patient is in the training set")
@@ -23,8 +25,8 @@ def choose_pool(training: pd.DataFrame, external: list[pd.DataFrame], ledger: Le
     pooled = trains & (training.excluded == "") & ~training.exposure.isin(training.exposure[pooled_before])
     if training.identified[training.labelled].mean() > 0.5:
         pooled &= training.identified
-    ledger.record(training.assign(pooled=pooled), secret_id)
-    in_pool = trains & ledger.pooled(training)
+    record.record(training.assign(pooled=pooled), secret_id)
+    in_pool = trains & record.pooled(training)
     first = training.excluded[in_pool].sort_values(kind="stable").index  # of identical files, the one in use
     training["pool"] = training.index.isin(training.digest[first].drop_duplicates().index)
 

@@ -19,9 +19,9 @@ from monai_siaug.splits.balance import balance
 from monai_siaug.splits.contact_sheet import draw_contact_sheet, draw_left_out
 from monai_siaug.splits.copies import exposures
 from monai_siaug.splits.joining import exclusions, is_published, join_labels
-from monai_siaug.splits.ledger import LEDGER, NAMES, Ledger
 from monai_siaug.splits.manifest import MANIFEST
 from monai_siaug.splits.partition import PARTS, assign_parts, withdraw
+from monai_siaug.splits.parts_record import NAMES, PARTS_FILE, PartsRecord
 from monai_siaug.splits.pool import choose_pool, extend_pool, screen_pictures
 from monai_siaug.splits.pseudonyms import add_pseudonyms
 from monai_siaug.splits.secret import Secret
@@ -40,19 +40,19 @@ def split(params: Params) -> None:
         sorted(params.data.named(role)) for role in ("train", "pretrain", "external")
     )
     with sole_writer(paths.SPLITS):
-        ledger = Ledger.open(params.data.sets[training], params.split)
-        secret = Secret.of_workspace(ledger.secret_id)
+        record = PartsRecord.open(params.data.sets[training], params.split)
+        secret = Secret.of_workspace(record.secret_id)
         files = outcomes(read_parquet(paths.LISTING)[0], read_parquet(paths.STORE / INDEX)[0])
         store = Store(paths.STORE, one_pass=True)
         files["exposure"] = exposures(files.digest, store)
         learnt = labels_to_learn(training, params.labels)
         sets, orphans = {}, {}
         for name in sorted(params.data.sets):
-            own_ledger = ledger if name == training else Ledger()
-            sets[name], orphans[name] = _assigned(name, files, params, learnt, secret, own_ledger)
+            own_record = record if name == training else PartsRecord()
+            sets[name], orphans[name] = _assigned(name, files, params, learnt, secret, own_record)
 
         images, sites = sets[training], [sets[name] for name in external]
-        choose_pool(images, sites, ledger, secret.id)
+        choose_pool(images, sites, record, secret.id)
         extend_pool([sets[name] for name in extra], images, sites)
         refused = screen_pictures([sets[name] for name in [training, *extra]], store)
         draw_left_out(refused, store, LEFT_OUT)
@@ -63,10 +63,10 @@ def split(params: Params) -> None:
         for name in [training, *external]:
             _check_parts(name, sets[name], orphans[name], every_part=name == training)
 
-        ledger.save()
+        record.save()
         pool = _pool(
             [
-                ledger.rows[ledger.rows.digest.isin(images.digest[images.pool])],
+                record.rows[record.rows.digest.isin(images.digest[images.pool])],
                 *(sets[name][sets[name].pool] for name in extra),
             ]
         )
@@ -82,7 +82,7 @@ def split(params: Params) -> None:
             scratch.write_text(json.dumps(cohort, indent=2) + "\n")
     for name in sets:
         manifest.show(name, facts[name])
-    if ledger.carved:
+    if record.carved:
         print("The table marks only train and test, so validation is drawn from the rows marked train.")
     print(f"{len(pool):,} images to pretrain on. {MANIFEST} says what became of each file.")
     print(f"Look at {CONTACT_SHEET}: bones should be white, and every chest upright.")
@@ -91,7 +91,7 @@ def split(params: Params) -> None:
 
 
 def _assigned(
-    name: str, files: pd.DataFrame, params: Params, learnt: list[str], secret: Secret, ledger: Ledger
+    name: str, files: pd.DataFrame, params: Params, learnt: list[str], secret: Secret, record: PartsRecord
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     entry, own = params.data.sets[name], files[files["set"] == name]
     if own.empty:
@@ -113,7 +113,7 @@ def _assigned(
             columns=[*images.columns.drop(label_columns(images)), *(LABEL + n for n in learnt)]
         )
     images = add_pseudonyms(images, secret)
-    assign_parts(images, entry, params.split, ledger, is_published(labels))
+    assign_parts(images, entry, params.split, record, is_published(labels))
     if entry.balanced:
         balance(images, name, params.split.seed)
     if entry.role == "pretrain":
@@ -136,8 +136,8 @@ def _check_parts(name: str, images: pd.DataFrame, orphans: pd.DataFrame, every_p
         advice = "Label more patients (`siaug suggest` picks them), or mark some in a split column."
         if (used.marked == "train").any():
             advice += " Rows marked train stay in training: leave the cell empty to have a part drawn."
-        if LEDGER.exists():
-            advice += f" Patients keep their earlier parts, unless you delete {LEDGER}."
+        if PARTS_FILE.exists():
+            advice += f" Patients keep their earlier parts, unless you delete {PARTS_FILE}."
         left_out = "".join(
             f"\n  {reason}: {count:,}" for reason, count in exclusions(images, orphans).items()
         )

@@ -15,8 +15,8 @@ from monai_siaug.labels.label_table import LabelTable, tidy
 from monai_siaug.params.data import DataSet, Split
 from monai_siaug.params.labels import Labels
 from monai_siaug.splits.joining import join_labels
-from monai_siaug.splits.ledger import Ledger
 from monai_siaug.splits.partition import assign_parts
+from monai_siaug.splits.parts_record import PartsRecord
 from monai_siaug.splits.pool import choose_pool
 from monai_siaug.splits.pseudonyms import add_pseudonyms
 from monai_siaug.splits.secret import Secret
@@ -25,7 +25,7 @@ from tests.ingest.workspace import hospital, run_stages, write_image, write_tabl
 POOL = paths.SPLITS / "pool.parquet"
 
 
-def parts(headers, labelled, ledger=None, test_from=None, published=False):
+def parts(headers, labelled, record=None, test_from=None, published=False):
     """Split files that exist only as header fields. `labelled` has the columns of a label table."""
     files = pd.DataFrame(headers)
     names = files.index.astype(str)
@@ -35,9 +35,9 @@ def parts(headers, labelled, ledger=None, test_from=None, published=False):
     rows = pd.DataFrame(labelled).astype({"key": str}).assign(**{"label:Edema": 1.0})
     table = LabelTable(tidy(rows, "sop_instance_uid"), "sop_instance_uid", "plain")
     images = add_pseudonyms(join_labels(files, [table], [], Labels())[0], Secret(b"any"))
-    ledger = ledger or Ledger()
-    assign_parts(images, DataSet(role="train", images=".", test_from=test_from), Split(), ledger, published)
-    choose_pool(images, [], ledger, Secret(b"any").id)
+    record = record or PartsRecord()
+    assign_parts(images, DataSet(role="train", images=".", test_from=test_from), Split(), record, published)
+    choose_pool(images, [], record, Secret(b"any").id)
     return images
 
 
@@ -61,13 +61,13 @@ def test_new_labels_leave_the_pool_byte_for_byte(workspace):
 @settings(max_examples=8)
 @given(seed=st.integers(0, 999), by_date=st.booleans())
 def test_no_round_of_labels_moves_the_pool_or_lets_a_patient_cross(seed, by_date):
-    random, ledger, pools = np.random.default_rng(seed), Ledger(), []
+    random, record, pools = np.random.default_rng(seed), PartsRecord(), []
     ids = [f"H{n}" if n < 140 else "" for n in random.integers(0, 150, 400)]
     headers = {"patient_id": ids, "study_date": random.choice(["2023-01-01"] * 9 + ["2025-01-01"], 400)}
     order, marks = random.permutation(400), random.choice(["", "", "train"] if not by_date else [""], 400)
     for count in (40, 150, 400):
         labelled = {"key": order[:count], "split": marks[:count]}
-        images = parts(headers, labelled, ledger, date(2024, 1, 1) if by_date else None)
+        images = parts(headers, labelled, record, date(2024, 1, 1) if by_date else None)
         pools.append(set(images.digest[images.pool]))
         trained = set(images.patient_id[images.pool | (images.split == "train")])
         assert trained & set(images.patient_id[images.split.isin(["validation", "test"])]) <= {""}
@@ -75,11 +75,11 @@ def test_no_round_of_labels_moves_the_pool_or_lets_a_patient_cross(seed, by_date
 
 
 def test_a_large_archive_keeps_a_small_reserve_and_nobody_moves():
-    ledger = Ledger()
-    first = parts(patients(10_000), {"key": range(1000)}, ledger)
+    record = PartsRecord()
+    first = parts(patients(10_000), {"key": range(1000)}, record)
     assert (first.part[:1000] != "train").mean() == pytest.approx(0.3, abs=0.04)
     assert (first.part[1000:] != "train").mean() == pytest.approx(0.05, abs=0.01)
-    grown = parts(patients(14_000), {"key": range(6000)}, ledger)
+    grown = parts(patients(14_000), {"key": range(6000)}, record)
     assert grown[["part", "pool"]][:10_000].equals(first[["part", "pool"]])
 
 
@@ -120,12 +120,12 @@ def test_rows_marked_train_stay_in_training():
 
 
 def test_only_train_and_test_still_yield_validation_and_it_lasts():
-    ledger, marks = Ledger(), ["train"] * 200 + ["test"] * 20
-    first = parts(patients(400), {"key": range(220), "split": marks}, ledger)
+    record, marks = PartsRecord(), ["train"] * 200 + ["test"] * 20
+    first = parts(patients(400), {"key": range(220), "split": marks}, record)
     assert first.split[:200].value_counts().to_dict() == pytest.approx(
         {"train": 180, "validation": 20}, abs=9
     )
-    later = parts(patients(400), {"key": range(400), "split": marks + [""] * 180}, ledger)
+    later = parts(patients(400), {"key": range(400), "split": marks + [""] * 180}, record)
     assert later.part.equals(first.part)
 
 
@@ -150,11 +150,11 @@ def test_test_from_reads_the_headers_date(workspace):
 
 
 def test_a_training_patient_who_returns_after_test_from_stays():
-    ledger, days = Ledger(), ["2023-05-01"] * 30 + ["2024-05-01"] * 10
-    first = parts(patients(40) | {"study_date": days}, {"key": range(40)}, ledger, date(2024, 1, 1))
+    record, days = PartsRecord(), ["2023-05-01"] * 30 + ["2024-05-01"] * 10
+    first = parts(patients(40) | {"study_date": days}, {"key": range(40)}, record, date(2024, 1, 1))
     returning = first.patient_id[first.part == "train"].iloc[0]
     headers = {"patient_id": [*first.patient_id, returning], "study_date": [*days, "2024-06-01"]}
-    later = parts(headers, {"key": range(41)}, ledger, date(2024, 1, 1))
+    later = parts(headers, {"key": range(41)}, record, date(2024, 1, 1))
     assert later[["split", "pool"]][:40].equals(first[["split", "pool"]])
     assert (later.split[40], later.pool[40]) == ("", False)
 

@@ -11,8 +11,8 @@ from monai_siaug import paths
 from monai_siaug.errors import SiaugError
 from monai_siaug.params.labels import Labels
 from monai_siaug.splits.cohort import load_cohort
-from monai_siaug.splits.ledger import LEDGER
 from monai_siaug.splits.loose_files import cohort_from_files
+from monai_siaug.splits.parts_record import PARTS_FILE
 from monai_siaug.splits.secret import KEY, KEY_ID
 from monai_siaug.splits.seen import Seen
 from monai_siaug.splits.split_file import read_split
@@ -28,7 +28,9 @@ def test_pushed_files_hold_no_id_nor_a_plain_hash_of_one(workspace):
         write_image(f"images/{n}.dcm", PatientID=number, AccessionNumber=f"ACC{n}", PatientAge="097Y")
     write_table("labels.csv", "accession_number,Edema", [[f"ACC{n}", n % 2] for n in range(30)])
     run_stages()
-    pushed = "".join(pd.read_parquet(file).to_csv() for file in [LEDGER, *paths.SPLITS.rglob("*.parquet")])
+    pushed = "".join(
+        pd.read_parquet(file).to_csv() for file in [PARTS_FILE, *paths.SPLITS.rglob("*.parquet")]
+    )
     pushed += paths.COHORT.read_text() + KEY_ID.read_text()
     hashes = [hashlib.sha256((n + end).encode()).hexdigest()[:12] for n in numbers for end in ("", "\x000")]
     assert [text for text in [*numbers, *hashes, "ACC", KEY.read_text()[:12]] if text in pushed] == []
@@ -47,7 +49,7 @@ def test_the_secret_changes_the_pseudonyms_and_nothing_else(workspace):
         runs.append([*map(load_cohort, PARTS), load_cohort("train").fraction(0.5)])
         shutil.rmtree(KEY.parent)
         KEY_ID.unlink()
-        LEDGER.unlink()
+        PARTS_FILE.unlink()
     for one, other in zip(*runs, strict=True):
         assert one.fingerprint() == other.fingerprint()
         assert not one.table.patient.isin(other.table.patient).any()
@@ -60,7 +62,7 @@ def test_a_lost_secret_stops_until_the_user_gives_it_up(workspace):
     with pytest.raises(SiaugError, match="not the secret"):
         run_stages()
     KEY.unlink()
-    KEY_ID.unlink()  # the ledger knows it too
+    KEY_ID.unlink()  # the record knows it too
     with pytest.raises(SiaugError, match="is missing"):
         run_stages()
     KEY_ID.write_text("")

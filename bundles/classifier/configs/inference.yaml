@@ -16,15 +16,13 @@ network_def: {_target_: monai_siaug.classifiers.files.untrained_classifier, desc
 network: {_target_: monai_siaug.classifiers.files.load_classifier, path: $@bundle_root + '/models/model.pt'}
 pixel_pipeline: null
 files: []
-dataset:
-  _target_: Dataset
-  data: "$[{'image': file} for file in @files]"
-  transform:
-    _target_: Compose
-    transforms:
-      - {_target_: monai_siaug.transforms.xray_pipeline, size: $@network.size, pipeline: "@pixel_pipeline"}
-      - {_target_: ScaleIntensityRanged, keys: image, a_min: 0, a_max: 255, b_min: 0, b_max: 1}
-      - {_target_: SelectItemsd, keys: image}
+preprocessing:
+  _target_: Compose
+  transforms:
+    - {_target_: monai_siaug.transforms.xray_pipeline, size: $@network.size, pipeline: "@pixel_pipeline"}
+    - {_target_: ScaleIntensityRanged, keys: image, a_min: 0, a_max: 255, b_min: 0, b_max: 1}
+    - {_target_: SelectItemsd, keys: image}
+dataset: {_target_: Dataset, data: "$[{'image': file} for file in @files]", transform: "@preprocessing"}
 inferer: {_target_: SimpleInferer}
 postprocessing: {_target_: Activationsd, keys: pred, sigmoid: true}
 evaluator:

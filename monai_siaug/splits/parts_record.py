@@ -14,13 +14,13 @@ from monai_siaug.params.data import DataSet, Split
 from monai_siaug.splits.split_file import PSEUDONYMS
 from monai_siaug.storage.parquet import read_parquet, write_parquet
 
-LEDGER = paths.DATA / "parts.parquet"
+PARTS_FILE = paths.DATA / "parts.parquet"
 NAMES = ["patient", *PSEUDONYMS]
 _TYPES: dict[str, Any] = dict.fromkeys(["digest", "part", *NAMES], str) | {"pooled": bool}
 
 
 @dataclass
-class Ledger:
+class PartsRecord:
     rows: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=list(_TYPES)).astype(_TYPES))
     settings: dict[str, Any] = field(default_factory=dict)
     secret_id: str = ""
@@ -30,9 +30,9 @@ class Ledger:
     def open(cls, entry: DataSet, split: Split) -> Self:
         """Other settings ask for another split, so they start an empty one."""
         settings = split.model_dump(exclude={"label_fraction"}) | {"test_from": str(entry.test_from or "")}
-        if not LEDGER.exists():
+        if not PARTS_FILE.exists():
             return cls(settings=settings)
-        rows, facts = read_parquet(LEDGER)
+        rows, facts = read_parquet(PARTS_FILE)
         if changed := [name for name, value in settings.items() if facts["settings"].get(name) != value]:
             print(f"Every patient's part is drawn anew, since {changed[0]} has changed.", file=sys.stderr)
             return cls(settings=settings, secret_id=facts["secret_id"])
@@ -68,4 +68,6 @@ class Ledger:
         self.secret_id = secret_id
 
     def save(self) -> None:
-        write_parquet(self.rows, LEDGER, settings=self.settings, secret_id=self.secret_id, carved=self.carved)
+        write_parquet(
+            self.rows, PARTS_FILE, settings=self.settings, secret_id=self.secret_id, carved=self.carved
+        )
