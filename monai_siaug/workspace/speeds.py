@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 from torch import nn
@@ -13,7 +13,7 @@ from monai_siaug.params import Params
 from monai_siaug.params.candidates import Pretraining
 from monai_siaug.params.encoders import EncoderChoice
 from monai_siaug.params.recipe import Recipe
-from monai_siaug.training.hardware import prepare_process
+from monai_siaug.training.hardware import Hardware
 from monai_siaug.training.initial_weights import start_encoder
 from monai_siaug.training.optimisation import Optimiser
 
@@ -24,10 +24,8 @@ SCORED_TOGETHER = 16
 @dataclass
 class Speeds:
     params: Params
-
-    def __post_init__(self) -> None:
-        self.hardware = prepare_process(self.params.runtime)
-        self._known: dict[str, float] = {}
+    hardware: Hardware
+    _known: dict[str, float] = field(default_factory=dict)
 
     def training(self, choice: EncoderChoice) -> float:
         batch_size = self.params.for_encoder(choice).finetuning.batch_size
