@@ -48,8 +48,8 @@ class Shards:
         """Cut off whatever lies beyond `count` slots, and fill up with zeros what is missing."""
         self.sync()
         spans = self._spans(count)
-        for file in self._stamps().keys() - {file.name for file in spans}:
-            (self.folder / file).unlink()
+        for name in self._stamps().keys() - {file.name for file in spans}:
+            (self.folder / name).unlink()
         for file, slots in spans.items():
             with file.open("ab") as shard:
                 if shard.tell() != len(slots) * self.size**2:
