@@ -43,6 +43,11 @@ class Pooling:
             ]
         return torch.cat([mean.flatten(1) for mean in means], dim=1)
 
+    def means(self, features: Tensor, widths: list[int]) -> list[Tensor]:
+        """The part of `features` that is each depth's mean over the whole picture."""
+        depths = features.split([width * len(self.regions) for width in widths[-self.depths :]], dim=1)
+        return [depth.chunk(len(self.regions), dim=1)[self.regions.index(WHOLE)] for depth in depths]
+
 
 FOR_TRANSFORMERS = Pooling(1, (WHOLE, CENTRE))
 FOR_FROZEN = Pooling(3, (WHOLE, CENTRE))

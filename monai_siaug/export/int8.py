@@ -14,7 +14,7 @@ from monai_siaug.deployed.model_file import ModelInfo
 from monai_siaug.export import graph
 from monai_siaug.export.activations import observe
 from monai_siaug.export.quantise import Quantiser
-from monai_siaug.export.safeguards import safeguarded
+from monai_siaug.export.safeguards import TRAINING_IMAGES, safeguarded
 from monai_siaug.export.trunk import FeatureReader, sample
 from monai_siaug.export.validation import verdicts
 from monai_siaug.splits.cohort import Cohort
@@ -94,5 +94,6 @@ def export_int8(
 
     info = replace(info, precision="int8", parity_error=float(np.abs(probabilities - exact).max()))
     # Fitted afresh: to the float model's distance, rounding noise looks unfamiliar.
-    graph.save(*safeguarded(quantised, calibration, info, training, validation, features), file)
+    usual = FeatureReader(quantised)(sample(training, TRAINING_IMAGES), "Training images").appearance
+    graph.save(*safeguarded(quantised, calibration, info, usual, validation, features), file)
     return f"{file.name} was kept: {finding} on validation."

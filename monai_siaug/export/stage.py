@@ -17,7 +17,7 @@ from monai_siaug.export.bundle import CARD, INT8_IN_BUNDLE, WEIGHTS, fill_metada
 from monai_siaug.export.card import model_card
 from monai_siaug.export.int8 import export_int8
 from monai_siaug.export.lineage import lineage
-from monai_siaug.export.safeguards import safeguarded
+from monai_siaug.export.safeguards import TRAINING_IMAGES, appearances, safeguarded
 from monai_siaug.export.trunk import FeatureReader, batches, export_trunk, sample
 from monai_siaug.export.validation import cases_of, tuned
 from monai_siaug.params import Params
@@ -28,6 +28,7 @@ from monai_siaug.splits.seen import Seen
 from monai_siaug.stats.calibration import Calibration
 from monai_siaug.storage.json_file import read_json
 from monai_siaug.training.folds import Folds
+from monai_siaug.training.hardware import Hardware
 
 PARITY_IMAGES = 64
 TYPICAL_IMAGES = 32
@@ -122,7 +123,9 @@ def _write(bundle: Path, params: Params) -> ModelInfo:
     cases = cases_of(tuning, folds.logits(features.logits, [paths.candidate(name) for name in members]))
     calibration, info = tuned(info, cases, params.export)
     _absorb(classifier, calibration)
-    model, info = safeguarded(trunk, calibration, info, training, validation, features)
+    first, hardware = classifier.classifiers[0], Hardware(params.runtime)
+    usual = appearances(first, sample(training, TRAINING_IMAGES), hardware, members[0])
+    model, info = safeguarded(trunk, calibration, info, usual, validation, features)
     info = replace(info, parity_error=_parity_error(model.SerializeToString(), classifier, validation))
     graph.save(model, info, bundle / paths.ONNX_IN_BUNDLE)
     save_classifier(classifier, bundle / WEIGHTS)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from monai_siaug.errors import SiaugError
+from monai_siaug.export.safeguards import TRAINING_IMAGES
 from monai_siaug.ingest.listing import is_document, list_files
 from monai_siaug.ingest.scan import KINDS, tables_for
 from monai_siaug.labels.names import label_columns
@@ -20,7 +21,6 @@ from monai_siaug.xray import read_picture
 
 # What the commands spend on starting, on the probes' solver and on writing the ONNX file and the report.
 FIXED_SECONDS, SECONDS_PER_CANDIDATE = 60, 12
-EXPORT_IMAGES = 2200  # training images that export runs the model on
 FILES_TIMED = 8
 
 
@@ -85,7 +85,8 @@ def estimate_minutes(params: Params, work: Workload, rates: Rates) -> float:
         seconds += trained * rates.training(choice) if trained else 0
         exported.append(rates.scoring(choice, exported=True) * (candidate.recipe != "probe"))
     winner = sum(exported) if params.selection.ensemble else max(exported)
-    return (seconds + winner * (min(train, EXPORT_IMAGES) + 2 * validation + test)) / 60
+    seconds += min(train, TRAINING_IMAGES) * max(map(rates.scoring, params.model.encoder))
+    return (seconds + winner * (2 * validation + test)) / 60
 
 
 def fit(params: Params, work: Workload, rates: Rates, minutes: float) -> dict[str, Any]:
