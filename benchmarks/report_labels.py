@@ -12,6 +12,8 @@ import hashlib
 import os
 import re
 import sys
+import timeit
+from functools import partial
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
@@ -25,6 +27,18 @@ from monai_siaug.labels.spelling import Speller
 from monai_siaug.params.labels import Labels
 
 SEED = 17
+ENDLESS = [
+    "no effusion, ",
+    "effusion not seen ",
+    "heart enlarged ",
+    "a: ",
+    "of\n",
+    "<a",
+    "&#9",
+    "9",
+    " ",
+    "?",
+]
 
 
 def open_i(data: Path, part: str) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -62,6 +76,15 @@ def write_table(path: Path, reports: pd.Series, count: int) -> None:
             table.writerow([f"A{number}", re.sub(r"\.(?=\s|$)", f" {number}.", random.choice(texts))])
 
 
+def growth(piece: str) -> float:
+    """How many times as long one endless sentence takes at ten times the length."""
+    vocabulary, seconds = load_vocabulary(), []
+    for size in (8_000, 80_000):
+        report = pd.DataFrame({"report": ["no " * (size // 9) + piece * (size // len(piece))]})
+        seconds.append(min(timeit.repeat(partial(label_reports, report, vocabulary), repeat=3, number=1)))
+    return seconds[1] / seconds[0]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--data", type=Path, default=os.environ.get("SIAUG_TEST_DATA", "../shared/data"))
@@ -72,6 +95,9 @@ def main() -> None:
     print(f"{len(reports):,} reports, {args.part}")
     print(agreement(reports, reference).round(3).to_string())
     if args.reports:
+        print(
+            f"A sentence of ten times the length takes at most {max(map(growth, ENDLESS)):.0f} times as long."
+        )
         with TemporaryDirectory() as name:
             write_table(path := Path(name, "reports.csv"), reports.report, args.reports)
             command = [sys.executable, "-m", "monai_siaug", "labels", path, "--from-reports"]

@@ -119,6 +119,13 @@ def test_a_change_makes_due_only_what_it_affects(workspace, tmp_path):
     assert "pretrain" not in stages_due(copy)
 
 
+def test_dvc_takes_a_date_without_quotes(workspace, tmp_path):
+    copy = shutil.copytree(workspace, tmp_path / "copy")
+    params = copy / "params.yaml"
+    params.write_text(params.read_text().replace("test_from:", "test_from: 2024-01-01", 1))
+    assert "split" in stages_due(copy)
+
+
 def test_killed_runs_end_with_the_weights_of_an_unbroken_one(workspace, tmp_path):
     chance, kills, attempts = random.Random(0), int(os.environ.get("SIAUG_KILLS", 3)), 0
     while kills:

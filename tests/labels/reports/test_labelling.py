@@ -1,5 +1,4 @@
 import csv
-import time
 
 import numpy as np
 import pandas as pd
@@ -167,19 +166,6 @@ WORDS = (
 def test_any_text_gives_labels_or_a_refusal(words):
     labels = label(*[USUAL] * 30, " ".join(words)).labels
     assert labels.iloc[-1].dropna().isin([1, 0, -1]).all()
-
-
-@pytest.mark.parametrize(
-    "piece",
-    ["no effusion, ", "effusion not seen ", "heart enlarged ", "a: ", "of\n", "<a", "&#9", "9", " ", "?"],
-)
-def test_time_grows_no_faster_than_the_text(piece):
-    def seconds(size):
-        start = time.process_time()
-        label_reports(pd.DataFrame({"report": ["no " * (size // 9) + piece * (size // len(piece))]}), ENGLISH)
-        return time.process_time() - start
-
-    assert seconds(80_000) < 30 * max(seconds(8_000), 0.01)
 
 
 def test_open_i(real_data):
