@@ -7,18 +7,35 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from monai_siaug.classifiers.loss import known_label_loss
+from monai_siaug.labels.spelling import NO_FINDING
 from monai_siaug.params.recipe import Recipe
 
 Head = tuple[Tensor, Tensor]
 
 # Strongest first: each solution starts the next.
-PENALTIES = (3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 3e-4, 1e-4)
+PENALTIES = (30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 3e-4, 1e-4)
+FINDINGS_CORRELATION = 0.2
 PAPER_PROBE = Recipe("sgd", learning_rate=30, weight_decay=0)
 PAPER_BATCH = 256
 
 
-def l2_heads(features: Tensor, targets: Tensor, penalties: Sequence[float] = PENALTIES) -> Iterator[Head]:
-    """Logistic regression on standardised features: per label, mean loss + penalty x |weights|^2 / 2."""
+def label_prior(labels: Sequence[str]) -> Tensor:
+    """The correlation to expect between two labels' weights, by which a rare one learns from the others.
+
+    Sick chests resemble each other, whatever the finding.
+    """
+    signs = torch.tensor([-1.0 if label == NO_FINDING else 1.0 for label in labels])
+    return (FINDINGS_CORRELATION * signs.outer(signs)).fill_diagonal_(1)
+
+
+def l2_heads(
+    features: Tensor, targets: Tensor, penalties: Sequence[float] = PENALTIES, prior: Tensor | None = None
+) -> Iterator[Head]:
+    """Logistic regression on standardised features, with independent labels unless there is a `prior`.
+
+    It minimises the sum of the labels' mean losses + penalty x trace(weights' x prior^-1 x weights) / 2.
+    """
+    precision = (torch.eye(targets.shape[1]) if prior is None else prior).to(features).inverse()
     deviation, mean = torch.std_mean(features, dim=0, correction=0)
     deviation = deviation.clamp(min=1e-3 * float(deviation.mean()) + 1e-12)  # a dead feature stays dead
     standard = (features - mean).div_(deviation)
@@ -30,13 +47,13 @@ def l2_heads(features: Tensor, targets: Tensor, penalties: Sequence[float] = PEN
         # Features are correlated and labels rare. Along the features' principal axes, and in units that
         # make the curvature about 1, L-BFGS needs a fraction of the steps.
         units = (curvature[:, None] * variances.clamp(min=0) + penalty).rsqrt(), curvature.rsqrt()
-        weight, bias = _minimise(standard, targets, penalty, (weight, bias), axes, units)
+        weight, bias = _minimise(standard, targets, penalty * precision, (weight, bias), axes, units)
         raw_weight = weight / deviation
         yield raw_weight, bias - raw_weight @ mean
 
 
 def _minimise(
-    standard: Tensor, targets: Tensor, penalty: float, start: Head, axes: Tensor, units: Head
+    standard: Tensor, targets: Tensor, penalty: Tensor, start: Head, axes: Tensor, units: Head
 ) -> Head:
     steps = [torch.zeros_like(part, requires_grad=True) for part in start]
     solver = torch.optim.LBFGS(
@@ -50,7 +67,7 @@ def _minimise(
         solver.zero_grad()
         weight, bias = head()
         fit = known_label_loss(F.linear(standard, weight, bias), targets) * targets.shape[1]
-        loss = fit + penalty * weight.square().sum() / 2
+        loss = fit + (weight * (penalty @ weight)).sum() / 2
         loss.backward()
         return loss.detach()
 

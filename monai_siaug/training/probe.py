@@ -22,7 +22,7 @@ from monai_siaug.training.folds import Folds
 from monai_siaug.training.hardware import Hardware
 from monai_siaug.training.inference import cached_features
 from monai_siaug.training.initial_weights import record_seen
-from monai_siaug.training.linear import PENALTIES, Head, l2_heads, sgd_heads
+from monai_siaug.training.linear import PENALTIES, Head, l2_heads, label_prior, sgd_heads
 
 PATIENCE = 3  # penalties past the best; the weaker ones are the slowest to fit
 
@@ -75,7 +75,7 @@ class ProbeTrainer(Trainer):
         features = self.features[rows]
         targets = torch.tensor(self.dataset.targets[rows], device=features.device)
         if self.settings.recipe == "l2":
-            return l2_heads(features, targets)
+            return l2_heads(features, targets, prior=label_prior(self.dataset.labels))
         return sgd_heads(features, targets, self.state.max_epochs, self.seed)
 
     def _iteration(self, engine: Any, batchdata: Any) -> dict[str, float]:

@@ -12,7 +12,7 @@ from monai_siaug.splits.cohort import load_cohort
 from monai_siaug.training import inference, jobs
 from monai_siaug.training.hardware import Hardware
 from monai_siaug.training.inference import extract_features
-from monai_siaug.training.linear import PENALTIES, l2_heads
+from monai_siaug.training.linear import PENALTIES, l2_heads, label_prior
 from tests.training.runs import TINY, same, weights
 
 
@@ -37,6 +37,20 @@ def test_the_l2_probe_is_scikit_learns_on_the_known_rows():
         oracle = LogisticRegression(C=1 / (0.05 * 200), tol=1e-9).fit(standard[known], targets[known, label])
         found = features @ weight[label].numpy() + bias[label].item()
         np.testing.assert_allclose(found, oracle.decision_function(standard), atol=2e-3)
+
+
+def test_correlated_labels_are_one_regression_on_a_shared_and_an_own_copy_of_the_features():
+    random = np.random.default_rng(0)
+    features = StandardScaler().fit_transform(random.normal(size=(100, 4)))
+    targets = (features[:, :3] + random.normal(size=(100, 3)) > 0.5).astype(float)
+    prior = label_prior(["Mass", "No Finding", "Edema"])
+    ((weight, bias),) = l2_heads(torch.tensor(features), torch.tensor(targets), [0.5], prior)
+    own, shared = np.kron(np.eye(3), features), np.kron([[1], [-1], [1]], features)
+    biases = np.kron(np.eye(3), np.full((100, 1), 100))  # large, so that the penalty spares them
+    stacked = np.c_[0.8**0.5 * own, 0.2**0.5 * shared, biases]
+    oracle = LogisticRegression(C=1 / (0.5 * 100), fit_intercept=False, solver="newton-cholesky", tol=1e-10)
+    expected = oracle.fit(stacked, targets.T.ravel()).decision_function(stacked)
+    np.testing.assert_allclose((features @ weight.numpy().T + bias.numpy()).T.ravel(), expected, atol=2e-3)
 
 
 def test_the_weakest_penalty_converges_on_correlated_features_and_a_rare_label():
