@@ -3,7 +3,7 @@
 Each is scored by a model that was trained like the candidate, but without that patient's fold.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,6 +57,22 @@ class Folds:
         )
         return Cohort(table, validation.labels, targets, validation.store, slots)
 
+    def out_of_fold(self, scores: Callable[[int], list[np.ndarray]]) -> np.ndarray:
+        """`scores` gives a fold's model's logits on that fold and on validation, whose mean becomes zero.
+
+        The more positives a fold holds, the fewer its model saw and the lower it scores. Pooled as they
+        are, the folds of a weak model would rank worse than chance.
+        """
+        logits = np.empty_like(self.training.targets)
+        for fold in range(self.count):
+            held_out, on_validation = scores(fold)
+            logits[self.held_out(fold)] = held_out - on_validation.mean(0)
+        return logits
+
+    def pooled(self, on_validation: np.ndarray, out_of_fold: np.ndarray) -> np.ndarray:
+        """For each image of `tuning`."""
+        return np.concatenate([on_validation, out_of_fold[self.judged] + on_validation.mean(0)])
+
     def save(self, logits: np.ndarray, folder: Path) -> None:
         with replacing(folder / FILE) as scratch:
             np.savez(scratch, format=FORMAT, logits=logits, fingerprint=self.training.fingerprint())
@@ -65,8 +81,7 @@ class Folds:
         """For each image of `tuning`, from the mean of the candidates in these folders."""
         if not self.count:
             return on_validation
-        out_of_fold = np.mean([self._load(folder / FILE) for folder in folders], axis=0)
-        return np.concatenate([on_validation, out_of_fold[self.judged]])
+        return self.pooled(on_validation, np.mean([self._load(folder / FILE) for folder in folders], axis=0))
 
     def _load(self, file: Path) -> np.ndarray:
         if file.is_file():

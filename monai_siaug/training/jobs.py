@@ -2,7 +2,6 @@
 
 import gc
 import logging
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -60,17 +59,15 @@ def train(job: Pretraining | Candidate, settings: Training) -> None:
     folds = Folds.of(load_cohort("train"), settings)
     if job.probe and settings.finetune.as_in_paper:
         start = job.probe.file
-    out_of_fold = _out_of_fold(job, folds, settings, start)
+
+    def scores(fold: int) -> list[np.ndarray]:
+        folder = checkpoint_dir(job.folder) / f"{job.name} fold {fold + 1}"
+        run("finetune", settings, start=start, output_dir=folder, fold=fold)
+        (classifier,) = load_classifier(folder / "model.pt").classifiers
+        both = folds.training.take(folds.held_out(fold)), load_cohort("validation")
+        return [predict(classifier, cohort, Hardware(settings.runtime)) for cohort in both]
+
+    out_of_fold = folds.out_of_fold(scores)
     run("finetune", settings, start=start, output_dir=job.folder)
     if folds.count and distributed.is_writer():
         folds.save(out_of_fold, job.folder)
-
-
-def _out_of_fold(job: Candidate, folds: Folds, settings: Training, start: Path | str) -> np.ndarray:
-    logits = np.empty_like(folds.training.targets)
-    for fold in range(folds.count):
-        folder, rows = checkpoint_dir(job.folder) / f"{job.name} fold {fold + 1}", folds.held_out(fold)
-        run("finetune", settings, start=start, output_dir=folder, fold=fold)
-        (classifier,) = load_classifier(folder / "model.pt").classifiers
-        logits[rows] = predict(classifier, folds.training.take(rows), Hardware(settings.runtime))
-    return logits

@@ -81,11 +81,13 @@ class ProbeTrainer(Trainer):
     def _iteration(self, engine: Any, batchdata: Any) -> dict[str, float]:
         (weight, bias), *fold_heads = next(self.heads)
         logits = self.inferer(self.validation_features, F.linear, weight, bias).cpu().numpy()
-        out_of_fold = np.empty((len(self.folds.training), logits.shape[1]), np.float32)
-        for fold, head in enumerate(fold_heads):
-            rows = self.folds.held_out(fold)
-            out_of_fold[rows] = F.linear(self.features[rows], *head).cpu().numpy()
-        logits = np.concatenate([logits, out_of_fold[self.folds.judged]])
+
+        def scores(fold: int) -> list[np.ndarray]:
+            both = self.features[self.folds.held_out(fold)], self.validation_features
+            return [F.linear(features, *fold_heads[fold]).cpu().numpy() for features in both]
+
+        out_of_fold = self.folds.out_of_fold(scores)
+        logits = self.folds.pooled(logits, out_of_fold)
         auroc = selection_auroc(self.tuning.targets, logits, self.tuning.table["patient"].to_numpy())
         if self.settings.recipe == "paper" or auroc > self.state.best_metric:
             self.state.best_metric, self.out_of_fold = auroc, out_of_fold

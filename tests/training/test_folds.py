@@ -24,6 +24,15 @@ def test_folds_part_whole_patients():
     assert len(folds.tuning(load_cohort("validation"))) == 130
 
 
+def test_a_model_that_knows_only_the_prevalence_scores_all_folds_alike():
+    folds, on_validation = Folds.of(load_cohort("train"), SETTINGS), np.full((3, 2), -2.0)
+
+    def scores(fold):
+        return [np.full((count, 2), fold - 5.0) for count in (folds.held_out(fold).sum(), 3)]
+
+    assert (folds.pooled(on_validation, folds.out_of_fold(scores)) == -2).all()
+
+
 def test_a_patients_own_labels_never_reach_their_out_of_fold_scores(monkeypatch):
     monkeypatch.setattr("monai_siaug.training.probe.rounds", lambda settings: 1)  # no penalty to choose
 
