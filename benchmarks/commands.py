@@ -84,9 +84,10 @@ def write_set(folder: Path, count: int, seed: int = 0) -> None:
         file.parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(picture.astype(np.uint8)).save(file)
         patient = number // 4
-        facts = [file.name, patient, "FM"[patient % 2], 20 + patient % 70, *findings.astype(int)]
+        cells = findings.astype(int) if number < 0.9 * count else [""] * FINDINGS
+        facts = [file.name, patient, "FM"[patient % 2], 20 + patient % 70, *cells]
         rows.append(",".join(map(str, facts)))
-    (folder / "labels.csv").write_text("\n".join(rows[: 1 + count * 9 // 10]))
+    (folder / "labels.csv").write_text("\n".join(rows))
 
 
 def run(name: str, command: str, folder: Path) -> None:
@@ -102,7 +103,7 @@ def time_commands(folder: Path, count: int) -> None:
         builder.submit(write_set, folder, count).result()
         builder.submit(write_set, folder / "new", count, 1).result()
     for command in BEFORE_INIT:
-        run(command, command, folder)
+        run(command.partition(" labels.csv")[0], command, folder)
     run("siaug init", INIT, folder)
     workspace = folder / "workspace"
     change_params(workspace, **SETTINGS)

@@ -28,7 +28,10 @@ def suggest(params: Params, count: int, file: Path) -> None:
     files = read_manifest().query("set == @name and outcome != 'missing'")
     waiting = _unread(files, params.split.seed)
     if waiting.empty:
-        raise SiaugError(f"Every usable study of '{name}' has a radiologist's labels already.")
+        raise SiaugError(
+            f"Every study of '{name}' either has a radiologist's labels already or cannot be used, "
+            f"as when it has no patient id. {paths.MANIFEST} gives the reasons."
+        )
     studies = waiting.drop_duplicates("study")
     chosen = studies.assign(later=studies.part == "train").sort_values("later", kind="stable").head(count)
     write_sheet(

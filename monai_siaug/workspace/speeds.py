@@ -29,7 +29,7 @@ class Speeds:
 
     def training(self, choice: EncoderChoice) -> float:
         batch_size = self.params.for_encoder(choice).finetuning.batch_size
-        return self._once(f"train {choice}", lambda: self._steps(self._classifier(choice), batch_size, 1))
+        return self._once("train", choice, lambda: self._steps(self._classifier(choice), batch_size, 1))
 
     def pretraining(self, job: Pretraining) -> float:
         def measure() -> float:
@@ -38,10 +38,11 @@ class Speeds:
             settings = self.params.pretrain
             return self._steps(method, settings.batch_size, 2, settings.views.size) * views / 2
 
-        return self._once(f"pretrain {job.name}", measure)
+        return self._once(job.method, job.encoder, measure)
 
     def scoring(self, choice: EncoderChoice, exported: bool = False) -> float:
         """The exported file runs in float32, on the processor."""
+        exported &= self.hardware.on_gpu or self.hardware.bf16
 
         @torch.no_grad()
         def measure() -> float:
@@ -54,9 +55,10 @@ class Speeds:
             with torch.autocast("cpu", enabled=False) if exported else self.hardware.autocast():
                 return _seconds(lambda: network(images).sum()) / SCORED_TOGETHER
 
-        return self._once(f"score {choice} {exported}", measure)
+        return self._once(f"score {exported}", choice, measure)
 
-    def _once(self, key: str, measure: Callable[[], float]) -> float:
+    def _once(self, work: str, choice: EncoderChoice, measure: Callable[[], float]) -> float:
+        key = work + choice.model_dump_json(exclude={"epochs"})
         if key not in self._known:
             self._known[key] = measure()
         return self._known[key]

@@ -5,6 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monai_siaug.params import Params
+from monai_siaug.training.hardware import Hardware
+from monai_siaug.workspace import speeds
 from monai_siaug.workspace.budget import Workload, estimate_minutes, fit
 
 PARAMS = Params.checked(
@@ -36,3 +38,12 @@ def test_the_changes_fit_the_minutes_or_are_the_shortest_run(minutes):
     shortest = (fitted.pretrain.epochs, fitted.finetuning.epochs) == (1, 1)
     assert estimate_minutes(fitted, WORK, machine) <= minutes or shortest
     assert bool(changes) == (estimate_minutes(PARAMS, WORK, machine) > minutes)
+
+
+def test_shortening_a_run_times_no_network_again(monkeypatch):
+    timed, params = [], PARAMS.changed(data={"size": 32}, model={"encoder": "timm:test_resnet"})
+    monkeypatch.setattr(speeds, "_seconds", lambda work: timed.append(work) or 1.0)
+    machine = speeds.Speeds(params, Hardware(params.runtime))
+    estimate_minutes(params, WORK, machine)
+    timed.clear()
+    assert fit(params, WORK, machine, 1) and not timed
