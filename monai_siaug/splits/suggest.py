@@ -9,7 +9,7 @@ from monai_siaug import paths
 from monai_siaug.errors import SiaugError
 from monai_siaug.ingest.scan import labels_to_learn
 from monai_siaug.params import Params
-from monai_siaug.splits.manifest import read_manifest
+from monai_siaug.splits.manifest import MANIFEST, read_manifest
 from monai_siaug.splits.partition import PARTS
 from monai_siaug.splits.reading_sheet import write_sheet
 from monai_siaug.splits.sampling import draws
@@ -30,7 +30,7 @@ def suggest(params: Params, count: int, file: Path) -> None:
     if waiting.empty:
         raise SiaugError(
             f"Every study of '{name}' either has a radiologist's labels already or cannot be used, "
-            f"as when it has no patient id. {paths.MANIFEST} gives the reasons."
+            f"as when it has no patient id. {MANIFEST} gives the reasons."
         )
     studies = waiting.drop_duplicates("study")
     chosen = studies.assign(later=studies.part == "train").sort_values("later", kind="stable").head(count)

@@ -62,3 +62,5 @@ def test_each_study_gets_a_key_that_names_it_alone(workspace):
     assert set(fill_in().iloc[:, :3].stack().dropna()) == {"=1+1", "1.2.3", "1.2.4", "-d.dcm"}
     after = run_stages({"own": {"role": "train", "images": "images", "labels": ["labels.csv", SHEET]}})
     assert set(after.labels) == {"radiologist"}
+    with pytest.raises(SiaugError, match=r"labels already .*manifest\.csv"):
+        suggest(settings(), 1, Path("next.xlsx"))
