@@ -1,5 +1,6 @@
 """The report's plots, each as its title and inline SVG."""
 
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ HISTORY_PLOTS = [
     ("training", "loss", "Training loss"),
     ("training", "validation_auroc", "Validation macro AUROC"),
 ]
+LEGEND_WIDTH = 26  # characters; a candidate's name may end in its encoder's
 
 
 def _spread_low_probabilities(axes: Axes) -> None:
@@ -66,7 +68,8 @@ def history_plots(pretraining: list[Path], training: list[Path]) -> dict[str, Ma
                 epochs, values = _history(folder, column)
                 if len(epochs):
                     marker = "." if len(epochs) < 30 else ""
-                    axes.plot(epochs, values, label=folder.name, color=colour(position), marker=marker)
+                    name = textwrap.fill(folder.name, LEGEND_WIDTH)
+                    axes.plot(epochs, values, label=name, color=colour(position), marker=marker)
             if axes.lines:
                 axes.set_xlabel("epoch")
                 if column == "spread":
