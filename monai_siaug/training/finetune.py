@@ -101,6 +101,7 @@ class FinetuneTrainer(ResumableTrainer):
         self.keeps_last = network.as_in_paper or bool(folds.count)
         self.validation = validation
         super().__init__(network=network, **engine)
+        self.is_fold = len(self.batches.cohort) < len(folds.training)  # nobody sees its learning curve
         self.classifier, self.as_in_paper = network.classifier, network.as_in_paper
         self.average, self.best = MomentumCopy(self.classifier), Best()
         self.rate = 1.0 if self.as_in_paper else min(1.0, 1 / (AVERAGED_SHARE_OF_RUN * self.batches.steps))
@@ -119,7 +120,9 @@ class FinetuneTrainer(ResumableTrainer):
             return None
         averaged: Any = self.average.network
         measurable = well_supported(self.validation.targets, self.validation.table["patient"]).any()
-        auroc = auroc_on(self.validation, averaged, self.hardware) if measurable else None
+        auroc = (
+            auroc_on(self.validation, averaged, self.hardware) if measurable and not self.is_fold else None
+        )
         if self.keeps_last or auroc is None or auroc > self.best.auroc:
             self.best.auroc, self.best.weights = auroc or 0, snapshot(averaged)
         return auroc
