@@ -11,6 +11,7 @@ import numpy as np
 
 from monai_siaug import paths
 from monai_siaug.errors import SiaugError, refuse_newer
+from monai_siaug.workers import usable_cores
 
 # Telemetry is on unless this is set during the import, the only time that it is read.
 _SWITCH = "ORT_DISABLE_TELEMETRY"
@@ -70,7 +71,8 @@ def _has_vnni() -> bool:
 def open_session(graph: Path | bytes, threads: int = 0) -> onnxruntime.InferenceSession:
     """A session that computes what the export checked, whatever the hardware."""
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
+    # Left to itself, the runtime pins a thread to every core of the machine, even those of other jobs.
+    options.intra_op_num_threads = threads or usable_cores()
     if not _has_vnni():  # the fastest INT8 kernels overflow without it, and the safe ones are slower
         options.add_session_config_entry("session.x64quantprecision", "1")
     wanted = [("CUDAExecutionProvider", {"use_tf32": 0}), ("CPUExecutionProvider", {})]
