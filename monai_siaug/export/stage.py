@@ -37,12 +37,14 @@ MAX_PARITY_ERROR = 1e-3
 
 
 @torch.no_grad()
-def _winner(params: Params, members: list[str], training: Cohort) -> Scorer:
+def _winner(params: Params, weights: dict[str, float], training: Cohort) -> Scorer:
     candidates = {candidate.name: candidate for candidate in params.candidates()}
-    if not set(members) <= set(candidates):
+    if not set(weights) <= set(candidates):
         raise SiaugError(f"{paths.COMPARISON} chose among other candidates than today's. Run `dvc repro`.")
-    classifiers = [load_candidate(candidates[name], training.labels) for name in members]
-    for classifier in classifiers:
+    classifiers = [load_candidate(candidates[name], training.labels) for name in weights]
+    for classifier, weight in zip(classifiers, weights.values(), strict=True):
+        for parameter in classifier.head.parameters():
+            parameter.mul_(weight)
         if classifier.size != training.size:
             raise SiaugError("The winner was trained at another picture size. Run `dvc repro`.")
         if len(classifier.pooling.regions) > 1:
@@ -94,9 +96,10 @@ def _write(bundle: Path, params: Params) -> ModelInfo:
     comparison = read_json(paths.COMPARISON)
     winner = comparison["winner"]
     members = comparison.get("members", [winner])
+    weights = {name: comparison.get("weights", {}).get(name, 1) for name in members}
     cohorts = {part: load_cohort(part) for part in ("pool", "train", "validation", "test")}
     training, validation = cohorts["train"], cohorts["validation"]
-    classifier = _winner(params, members, training)
+    classifier = _winner(params, weights, training)
     encoders = [member.encoder for member in classifier.classifiers]
 
     trunk = export_trunk(classifier)
@@ -120,7 +123,7 @@ def _write(bundle: Path, params: Params) -> ModelInfo:
     )
     folds = Folds.of(training, params)
     tuning = folds.tuning(validation)
-    cases = cases_of(tuning, folds.logits(features.logits, [paths.candidate(name) for name in members]))
+    cases = cases_of(tuning, folds.logits(features.logits, weights))
     calibration, info = tuned(info, cases, params.export)
     _absorb(classifier, calibration)
     first, hardware = classifier.classifiers[0], Hardware(params.runtime)

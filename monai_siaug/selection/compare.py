@@ -22,6 +22,7 @@ from monai_siaug.training.inference import predict
 
 # Validation is too small to rank candidates that are this close, and a mean gains from each of them.
 ENSEMBLE_MARGIN = 0.03
+LEAST_SPREAD = 0.01
 
 
 def _logits(
@@ -45,6 +46,12 @@ def _members(candidates: list[Candidate], merit: dict[str, float]) -> list[str]:
     return [name for name in names if merit[name] >= merit[names[0]] - ENSEMBLE_MARGIN]
 
 
+def _weights(on_validation: dict[str, np.ndarray]) -> dict[str, float]:
+    """Equal voices, with a mean of 1. A penalised linear head's logits vary far less than a fine-tune's."""
+    inverse = {name: 1 / max(float(each.std(0).mean()), LEAST_SPREAD) for name, each in on_validation.items()}
+    return {name: each * len(inverse) / sum(inverse.values()) for name, each in inverse.items()}
+
+
 def _figures(cohort: Cohort, logits: np.ndarray) -> dict[str, Any]:
     figures = headline_figures(cohort.targets, expit(logits.astype(np.float64)), cohort.table["patient"])
     return figures | {"auroc": dict(zip(cohort.labels, figures["auroc"], strict=True))}
@@ -57,19 +64,21 @@ def compare(params: Params) -> None:
     tuning = folds.tuning(validation)
     require_support(tuning.targets, tuning.table["patient"])
 
-    def merit_of(name: str, members: list[str]) -> float:
-        scores = folds.logits(logits[name]["validation"], [candidates[member].folder for member in members])
+    def merit_of(name: str, weights: dict[str, float]) -> float:
+        scores = folds.logits(logits[name]["validation"], weights)
         return selection_auroc(tuning.targets, scores, tuning.table["patient"])
 
     hardware, candidates = prepare_process(params.runtime), {each.name: each for each in params.candidates()}
     logits = {name: _logits(each, validation.labels, internal, hardware) for name, each in candidates.items()}
-    merit = {name: merit_of(name, [name]) for name in logits}
+    merit = {name: merit_of(name, {name: 1}) for name in logits}
     members = _members(list(candidates.values()), merit) if params.selection.ensemble else []
+    weights = _weights({name: logits[name]["validation"] for name in members})
     if len(members) > 1:
         logits[ENSEMBLE] = {
-            part: np.mean([logits[name][part] for name in members], axis=0) for part in internal
+            part: np.mean([weights[name] * logits[name][part] for name in members], axis=0)
+            for part in internal
         }
-        merit[ENSEMBLE] = merit_of(ENSEMBLE, members)
+        merit[ENSEMBLE] = merit_of(ENSEMBLE, weights)
     winner = max(merit, key=merit.__getitem__)
     baselines = [name for name, each in candidates.items() if each.recipe == "baseline"]
     baseline = max(baselines, key=merit.__getitem__, default=None)
@@ -99,5 +108,6 @@ def compare(params: Params) -> None:
         "candidates": figures,
     }
     comparison["members"] = members if winner == ENSEMBLE else [winner]
+    comparison["weights"] = weights if winner == ENSEMBLE else {winner: 1}
     with replacing(paths.COMPARISON) as scratch:
         scratch.write_text(json.dumps(comparison, indent=2, allow_nan=False) + "\n", encoding="utf-8")

@@ -3,13 +3,14 @@
 Each is scored by a model that was trained like the candidate, but without that patient's fold.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from monai_siaug import paths
 from monai_siaug.errors import SiaugError, refuse_newer
 from monai_siaug.params import Training
 from monai_siaug.splits.cohort import Cohort
@@ -63,7 +64,7 @@ class Folds:
         The more positives a fold holds, the fewer its model saw and the lower it scores. Pooled as they
         are, the folds of a weak model would rank worse than chance.
         """
-        logits = np.empty_like(self.training.targets)
+        logits = np.zeros_like(self.training.targets)
         for fold in range(self.count):
             held_out, on_validation = scores(fold)
             logits[self.held_out(fold)] = held_out - on_validation.mean(0)
@@ -77,11 +78,12 @@ class Folds:
         with replacing(folder / FILE) as scratch:
             np.savez(scratch, format=FORMAT, logits=logits, fingerprint=self.training.fingerprint())
 
-    def logits(self, on_validation: np.ndarray, folders: Sequence[Path]) -> np.ndarray:
-        """For each image of `tuning`, from the mean of the candidates in these folders."""
+    def logits(self, on_validation: np.ndarray, weights: Mapping[str, float]) -> np.ndarray:
+        """For each image of `tuning`, from the mean of these candidates, each times its weight."""
         if not self.count:
             return on_validation
-        return self.pooled(on_validation, np.mean([self._load(folder / FILE) for folder in folders], axis=0))
+        each = [weight * self._load(paths.candidate(name) / FILE) for name, weight in weights.items()]
+        return self.pooled(on_validation, np.mean(each, axis=0))
 
     def _load(self, file: Path) -> np.ndarray:
         if file.is_file():

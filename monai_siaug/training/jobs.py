@@ -2,6 +2,7 @@
 
 import gc
 import logging
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from monai_siaug.params import Training
 from monai_siaug.params.candidates import Candidate, Pretraining
 from monai_siaug.splits.cohort import load_cohort
 from monai_siaug.training import distributed
+from monai_siaug.training.borrowing import borrow
 from monai_siaug.training.checkpoints import checkpoint_dir
 from monai_siaug.training.folds import Folds
 from monai_siaug.training.hardware import Hardware
@@ -56,9 +58,14 @@ def train(job: Pretraining | Candidate, settings: Training) -> None:
     start = job.start.folder / "encoder.pt" if isinstance(job.start, Pretraining) else job.start
     if not job.trains_encoder:
         return run("probe", settings, start=start, output_dir=job.folder, frozen=job.recipe == "frozen")
-    folds = Folds.of(load_cohort("train"), settings)
     if job.probe and settings.finetune.as_in_paper:
         start = job.probe.file
+    with distributed.writer_lock(checkpoint_dir(job.folder) / job.name):  # or two runs could both borrow
+        _finetune(job, start, settings)
+
+
+def _finetune(job: Candidate, start: Path | str, settings: Training) -> None:
+    folds = Folds.of(load_cohort("train"), settings)
 
     def scores(fold: int) -> list[np.ndarray]:
         folder = checkpoint_dir(job.folder) / f"{job.name} fold {fold + 1}"
@@ -69,5 +76,7 @@ def train(job: Pretraining | Candidate, settings: Training) -> None:
 
     out_of_fold = folds.out_of_fold(scores)
     run("finetune", settings, start=start, output_dir=job.folder)
+    if not settings.finetune.as_in_paper:
+        out_of_fold = borrow(job.file, folds, out_of_fold, Hardware(settings.runtime))
     if folds.count and distributed.is_writer():
         folds.save(out_of_fold, job.folder)

@@ -19,12 +19,16 @@ PAPER_PROBE = Recipe("sgd", learning_rate=30, weight_decay=0)
 PAPER_BATCH = 256
 
 
+def label_signs(labels: Sequence[str]) -> Tensor:
+    return torch.tensor([-1.0 if label == NO_FINDING else 1.0 for label in labels])
+
+
 def label_prior(labels: Sequence[str]) -> Tensor:
     """The correlation to expect between two labels' weights, by which a rare one learns from the others.
 
     Sick chests resemble each other, whatever the finding.
     """
-    signs = torch.tensor([-1.0 if label == NO_FINDING else 1.0 for label in labels])
+    signs = label_signs(labels)
     return (FINDINGS_CORRELATION * signs.outer(signs)).fill_diagonal_(1)
 
 

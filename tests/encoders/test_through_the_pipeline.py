@@ -9,18 +9,22 @@ import pandas as pd
 import pytest
 import torch
 from monai import bundle
+from scipy.special import logit
 
 from benchmarks.workspace import change_params
 from monai_siaug import paths
 from monai_siaug.cli.main import main
 from monai_siaug.deployed.model_file import OnnxModel
 from monai_siaug.selection import compare
+from monai_siaug.selection.predictions import load_predictions
 from monai_siaug.splits.cohort import load_cohort
 from siaug_serving import cli
 from tests.encoders.tiny import timm_folder, transformers_folder
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 CONFIG = str(paths.CLASSIFIER / "configs/inference.yaml")
+
+WEIGHTS = {"finetune-simsiam": 0.4, "frozen-convnext": 1.6}
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +50,7 @@ def _site(tmp_path_factory):
         for stage in ("scan", "ingest", "split", "pretrain", "train", "evaluate"):
             assert main([stage]) == 0
         # Whichever won on so few phantoms, the file under test is an ensemble of both families.
-        chosen = {"winner": "ensemble", "members": ["finetune-simsiam", "frozen-convnext"]}
+        chosen = {"winner": "ensemble", "members": list(WEIGHTS), "weights": WEIGHTS}
         paths.COMPARISON.write_text(json.dumps(json.loads(paths.COMPARISON.read_text()) | chosen))
         assert main(["export"]) == main(["report"]) == 0
     return home / "site"
@@ -67,6 +71,15 @@ def test_every_candidate_of_both_encoders_is_compared():
     first = ["frozen", "probe-simsiam", "finetune-simsiam", "baseline-published"]
     expected = [*first, *(f"{name}-convnext" for name in first), "ensemble"]
     assert list(json.loads(paths.COMPARISON.read_text())["candidates"]) == expected
+
+
+def test_the_exported_ensemble_is_a_calibration_of_its_weighted_members():
+    test = load_cohort("test")
+    wanted = sum(
+        weight * load_predictions(name, "test", test.fingerprint()) for name, weight in WEIGHTS.items()
+    )
+    found = logit(OnnxModel(paths.CLASSIFIER).run(test.pictures(np.arange(len(test))))[0].astype(float))
+    assert min(np.corrcoef(pair)[0, 1] for pair in zip(wanted.T, found.T, strict=True)) > 0.999
 
 
 def test_the_model_names_its_weights_but_no_folder_and_explains_the_missing_int8(site):

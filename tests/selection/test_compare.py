@@ -41,6 +41,25 @@ def test_validation_picks_the_winner_whatever_test_says(workspace, monkeypatch):
     assert found["candidates"]["baseline-scratch"]["test"]["macro_auroc"] < 0.5
 
 
+def test_a_members_voice_does_not_depend_on_the_scale_of_its_logits(workspace, monkeypatch):
+    params, test = make_params(selection={"ensemble": True}), load_cohort("test")
+    names = [candidate.name for candidate in params.candidates()]
+    monkeypatch.setattr(stage, "ENSEMBLE_MARGIN", 1)
+
+    def ensemble(first_scale):
+        def logits(candidate, labels, cohorts, hardware):
+            noise = np.random.default_rng(names.index(candidate.name)).normal
+            scale = first_scale if candidate.name == names[0] else 1
+            return {part: scale * (noise(size=c.targets.shape) + c.targets) for part, c in cohorts.items()}
+
+        monkeypatch.setattr(stage, "_logits", logits)
+        stage.compare(params)
+        scores = load_predictions("ensemble", "test", test.fingerprint())
+        return scores / scores.std()
+
+    np.testing.assert_allclose(ensemble(0.05), ensemble(20), atol=1e-5)
+
+
 def test_checkpoints_are_scored_and_a_diverged_one_is_refused(workspace):
     params = make_params(finetune={"baselines": ["scratch"]}, runtime={"precision": "float32"})
     with pytest.raises(SiaugError, match="There is no models/candidates/probe-simsiam"):

@@ -35,6 +35,7 @@ def test_a_model_that_knows_only_the_prevalence_scores_all_folds_alike():
 
 def test_a_patients_own_labels_never_reach_their_out_of_fold_scores(monkeypatch):
     monkeypatch.setattr("monai_siaug.training.probe.rounds", lambda settings: 1)  # no penalty to choose
+    monkeypatch.setattr("monai_siaug.training.borrowing.STRENGTHS", [1])
 
     def scores():
         for candidate in SETTINGS.candidates():
