@@ -80,7 +80,7 @@ def estimate_minutes(params: Params, work: Workload, rates: Rates) -> float:
             epochs = params.distil.epochs if candidate.recipe == "distil" else _epochs(params, choice, work)
             # Each of the folds' models trains on all but one fold.
             trained = epochs * (pool if candidate.recipe == "distil" else train * max(folds, 1))
-            scored = validation * (min(epochs, VALIDATIONS_PER_RUN) + folds + 1) + test + train * bool(folds)
+            scored = validation * (min(epochs, VALIDATIONS_PER_RUN) + folds + 2) + test + train * bool(folds)
         seconds += SECONDS_PER_CANDIDATE + scored * rates.scoring(choice)
         seconds += trained * rates.training(choice) if trained else 0
         exported.append(rates.scoring(choice, exported=True) * (candidate.recipe != "probe"))
