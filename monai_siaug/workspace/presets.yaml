@@ -3,10 +3,10 @@ cpu:
   data: {size: 128}
   model:
     encoder:
-      - {name: resnet18, candidates: [probe, finetune, baseline], learning_rate: 0.001}
+      - {name: resnet18, candidates: [baseline]}
       - {name: "timm:vit_small_patch14_dinov2.lvd142m", candidates: [frozen], size: 168, blocks: 8}
-      - {name: "timm:vit_small_patch14_dinov2.lvd142m", candidates: [baseline], size: 140, blocks: 9, frozen_blocks: 3, epochs: brief, batch_size: 32}
-  pretrain: {epochs: 10, batch_size: 128, optimiser: adamw, views: {size: 64}, probes: 1}
+      - {name: "timm:vit_small_patch14_dinov2.lvd142m", candidates: [finetune, baseline], size: 140, blocks: 9, frozen_blocks: 3, epochs: brief, batch_size: 32}
+  pretrain: {epochs: 2, batch_size: 64, optimiser: adamw, views: {size: 70}, probes: 1}
   probe: {frozen: true}
   finetune: {epochs: short, baselines: [imagenet]}
   selection: {ensemble: true, folds: auto}
