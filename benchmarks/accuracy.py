@@ -30,21 +30,26 @@ def scored_auroc():
     names = (NIH / "test_list.txt").read_text().split()
     files = [str(NIH / "images" / name.replace(".png", ".jpg")) for name in names]
     score = [sys.executable, "-c", "from siaug_serving.cli import main; raise SystemExit(main())"]
-    subprocess.run([*score, paths.CLASSIFIER, "-"], input="\n".join(files), text=True, check=True)
+    options = ["--if-new-model", "restart"]
+    subprocess.run([*score, paths.CLASSIFIER, "-", *options], input="\n".join(files), text=True, check=True)
     scores = pd.read_csv("scores.csv", index_col="path").loc[files]
     findings = pd.read_csv(NIH_TABLE, index_col="Image Index").loc[names, "Finding Labels"]
     truth = findings.str.get_dummies("|").rename(columns=OUR_SPELLING).drop(columns="Hernia")
     return roc_auc_score(truth, scores[truth.columns])
 
 
-def candidate_aurocs():
-    test, comparison = load_cohort("test"), json.loads(paths.COMPARISON.read_text())
+def macro_auroc(test_logits):
+    test = load_cohort("test")
     counted = np.array(test.labels) != "Hernia"
-    logits = {name: np.load(paths.PREDICTIONS / f"{name}.npz")["test"] for name in comparison["candidates"]}
+    return roc_auc_score(test.targets[:, counted], test_logits[:, counted])
+
+
+def candidate_aurocs():
+    comparison = json.loads(paths.COMPARISON.read_text())
     return ", ".join(
-        f"{name} {roc_auc_score(test.targets[:, counted], scores[:, counted]):.4f}"
+        f"{name} {macro_auroc(np.load(paths.PREDICTIONS / f'{name}.npz')['test']):.4f}"
         + " (winner on validation)" * (name == comparison["winner"])
-        for name, scores in logits.items()
+        for name in comparison["candidates"]
     )
 
 
@@ -79,8 +84,8 @@ def main():
     print(f"RESULT seed {args.seed}: scored {scored_auroc():.4f}; {candidate_aurocs()}", flush=True)
     if args.tenth:
         change_params(Path(), split={"label_fraction": 0.1})
-        run_stages(["split", *SUPERVISED])
-        print(f"RESULT seed {args.seed}, a tenth of the labels: {candidate_aurocs()}")
+        run_stages(["split", *SUPERVISED, "export"])
+        print(f"RESULT seed {args.seed}, a tenth: scored {scored_auroc():.4f}; {candidate_aurocs()}")
 
 
 if __name__ == "__main__":
