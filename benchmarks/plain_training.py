@@ -16,6 +16,7 @@ from torch.nn import functional as F
 
 ARCHITECTURES = {"resnet18": ("basic", [2, 2, 2, 2]), "resnet50": ("bottleneck", [3, 4, 6, 3])}
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+BF16 = DEVICE.type == "cuda" or torch.cpu._is_avx512_bf16_supported()  # emulating it is no fair rival
 
 
 def now():
@@ -80,7 +81,7 @@ def _loop(network, loss, optimiser, pictures, batch_size, tuned, warm_up, steps,
         if schedule:
             schedule(step, total)
         optimiser.zero_grad()
-        with torch.autocast(DEVICE.type, torch.bfloat16, tuned):
+        with torch.autocast(DEVICE.type, torch.bfloat16, tuned and BF16):
             value = loss(*(part.to(DEVICE, non_blocking=True) for part in batch))
         value.backward()
         optimiser.step()
@@ -132,7 +133,7 @@ def forward(name, size, batch_size, steps):
     torch.backends.cudnn.benchmark = True
     network = resnet(name).to(DEVICE, memory_format=torch.channels_last).eval()
     images = torch.rand(batch_size, 1, size, size, device=DEVICE)
-    with torch.autocast(DEVICE.type, torch.bfloat16):
+    with torch.autocast(DEVICE.type, torch.bfloat16, BF16):
         network(images)
         began = now()
         for _ in range(steps):
