@@ -8,11 +8,12 @@ from torch import Tensor
 Region = tuple[float, float, float, float]  # top, bottom, left and right, as shares of the side
 WHOLE: Region = (0, 1, 0, 1)
 CENTRE: Region = (0.25, 0.75, 0.25, 0.75)
+UPPER: Region = (0, 0.5, 0, 1)
 
 
 def _shares(maps: Tensor, axis: int, start: float, end: float) -> Tensor:
     edges = torch.arange(maps.shape[axis] + 1, device=maps.device) / maps.shape[axis]
-    inside = edges.clamp(start, end)
+    inside = edges.clamp(float(start), float(end))  # the ONNX exporter fails on one int and one float
     return (inside[1:] - inside[:-1]) / (end - start)
 
 
@@ -49,5 +50,5 @@ class Pooling:
         return [depth.chunk(len(self.regions), dim=1)[self.regions.index(WHOLE)] for depth in depths]
 
 
-FOR_TRANSFORMERS = Pooling(1, (WHOLE, CENTRE))
-FOR_FROZEN = Pooling(3, (WHOLE, CENTRE))
+FOR_BLOCKS = Pooling(1, (WHOLE, CENTRE))
+FOR_FROZEN = Pooling(3, (WHOLE, CENTRE, UPPER))

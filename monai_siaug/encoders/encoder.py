@@ -20,7 +20,7 @@ class Blueprint:
     family: str  # a module of encoders/families
     config: dict[str, Any] = field(default_factory=dict)  # the family's own description of the network
     revision: str = ""  # of the published weights: a commit on the hub, or the hash of a local file
-    blocks: int | None = None  # a transformer's later blocks are dropped
+    blocks: int | None = None  # later ones are dropped
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,7 @@ class Encoder(nn.Module):
     compiled_read: Callable | None = None
     widths: list[int]  # the channels of each of `maps`
     learns_normalisation = False  # from the training pictures, instead of keeping its makers'
+    last_blocks_rate = 5e-5  # for fine-tuning, if it has `blocks`
     quantisable = False  # it consists of the plain residual blocks that export can put in 8 bits
 
     def __init__(self, network: nn.Module, blueprint: Blueprint, expects: EncoderInput) -> None:
@@ -98,11 +99,11 @@ class Encoder(nn.Module):
 
     @property
     def blocks(self) -> list[nn.Module]:
-        """A vision transformer's blocks. Other networks have none."""
+        """Those of a vision transformer or of timm's ConvNeXt. Other networks have none."""
         return []
 
     def depths(self) -> dict[nn.Parameter, int]:
-        """For each weight of a transformer, its block counted from 1, or 0 for the embeddings before them."""
+        """For each weight, its block counted from 1, or 0 for the embeddings before them."""
         numbers = {weight: n for n, block in enumerate(self.blocks, 1) for weight in block.parameters()}
         depth, found = 0, {}
         for weight in self.parameters():
@@ -110,11 +111,11 @@ class Encoder(nn.Module):
         return found
 
     def freeze(self, blocks: int) -> Self:
-        """Stop a transformer's embeddings and first blocks from learning, which saves their gradients."""
+        """Stop the embeddings and first blocks from learning, which saves their gradients."""
         if blocks and blocks >= len(self.blocks):
             raise SiaugError(
                 f"frozen_blocks is {blocks}, but {self.blueprint.name} has {len(self.blocks)} "
-                "transformer blocks."
+                "blocks to choose from."
             )
         for weight, depth in self.depths().items() if blocks else ():
             weight.requires_grad_(depth > blocks)

@@ -54,7 +54,7 @@ def _build(blueprint: Blueprint, weights: Path | None, zero_init: bool = False) 
             raise SiaugError("It gives no spatial features.")
         if blueprint.blocks and blueprint.blocks != len(encoder.blocks):
             raise SiaugError(
-                f"blocks is {blueprint.blocks}, but it has {len(encoder.blocks)} transformer blocks."
+                f"blocks is {blueprint.blocks}, but it has {len(encoder.blocks)} blocks to choose from."
             )
     except Exception as error:  # the libraries' errors share no narrower base
         cause = str(error) if isinstance(error, SiaugError) else f"{type(error).__name__}: {str(error)[:300]}"

@@ -13,7 +13,7 @@ class Recipe:
     warm_up: float = 0.0  # share of the run
     per_256_images: bool = False  # scale the rate with the batch
     constant_for: str | None = None  # a submodule whose rate does not decay
-    layer_decay: float = 1.0  # a transformer block's rate, as a share of the next one's
+    layer_decay: float = 1.0  # a block's rate, as a share of the next one's
 
     def factor(self, step: int, steps: int) -> float:
         """A linear rise, then half a cosine."""
@@ -23,5 +23,6 @@ class Recipe:
         return (1 + math.cos(math.pi * (step - rising) / (steps - rising))) / 2
 
 
-# A convolutional network's rates would wipe out what a transformer has learnt.
-FOR_TRAINED_TRANSFORMERS = Recipe("adamw", 5e-5, weight_decay=0.05, warm_up=0.1, layer_decay=0.9)
+def layer_wise(last_blocks_rate: float) -> Recipe:
+    """For a trained transformer or ConvNeXt, whose knowledge a ResNet's rates would wipe out."""
+    return Recipe("adamw", last_blocks_rate, weight_decay=0.05, warm_up=0.1, layer_decay=0.9)

@@ -12,7 +12,7 @@ from monai_siaug.classifiers.classifier import Classifier
 from monai_siaug.classifiers.files import load_candidate
 from monai_siaug.methods.base.momentum import MomentumCopy
 from monai_siaug.params.candidates import Candidate
-from monai_siaug.params.recipe import FOR_TRAINED_TRANSFORMERS, Recipe
+from monai_siaug.params.recipe import Recipe, layer_wise
 from monai_siaug.params.training import Finetune
 from monai_siaug.splits.cohort import Cohort
 from monai_siaug.training import distributed
@@ -68,5 +68,5 @@ def start_student(
 
 def distilling_recipe(student: Student) -> Recipe:
     if student.classifier.encoder.blocks:
-        return FOR_TRAINED_TRANSFORMERS
+        return layer_wise(student.classifier.encoder.last_blocks_rate)
     return Recipe("adamw", 5e-4, weight_decay=0.05, warm_up=0.1)

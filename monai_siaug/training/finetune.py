@@ -13,7 +13,7 @@ from monai_siaug.classifiers.loss import known_label_loss
 from monai_siaug.encoders.encoder import Encoder
 from monai_siaug.encoders.torch_files import snapshot
 from monai_siaug.methods.base.momentum import MomentumCopy
-from monai_siaug.params.recipe import FOR_TRAINED_TRANSFORMERS, Recipe
+from monai_siaug.params.recipe import Recipe, layer_wise
 from monai_siaug.params.training import Finetune
 from monai_siaug.splits.cohort import Cohort
 from monai_siaug.stats.metrics import require_support, well_supported
@@ -31,7 +31,7 @@ def finetuning_recipe(settings: Finetune, start: Path | str, encoder: Encoder) -
     if settings.as_in_paper:
         recipe = Recipe("sgd", 1e-5 if is_pretrained(start) else 0.1, weight_decay=1e-4)
     elif encoder.blocks and start != "scratch":
-        recipe = FOR_TRAINED_TRANSFORMERS
+        recipe = layer_wise(encoder.last_blocks_rate)
     else:
         recipe = Recipe("adamw", 3e-4 if is_pretrained(start) else 1e-3, weight_decay=0.05, warm_up=0.1)
     return replace(recipe, learning_rate=settings.learning_rate or recipe.learning_rate)

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from monai_siaug.classifiers.classifier import Classifier
-from monai_siaug.classifiers.pooling import FOR_FROZEN, FOR_TRANSFORMERS, Pooling
+from monai_siaug.classifiers.pooling import FOR_BLOCKS, FOR_FROZEN, Pooling
 from monai_siaug.encoders.choices import locate_encoder
 from monai_siaug.encoders.encoder import Encoder
 from monai_siaug.encoders.loading import encoder_at, read_encoder, read_weights
@@ -79,7 +79,7 @@ def start_classifier(
     A `frozen` candidate's head reads several depths and regions.
     """
     encoder = start_encoder(model, start, cohort, zero_init).freeze(model.first.frozen_blocks)
-    pooling = FOR_FROZEN if frozen else FOR_TRANSFORMERS if encoder.blocks else Pooling()
+    pooling = FOR_FROZEN if frozen else FOR_BLOCKS if encoder.blocks else Pooling()
     classifier = Classifier(encoder, cohort.labels, cohort.size, model.first.size, pooling)
     # Starting at each label's prevalence spares the encoder a first shove towards "negative".
     classifier.head.bias.data = prior_odds(cohort).log()

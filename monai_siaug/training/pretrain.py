@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from monai_siaug.classifiers.classifier import Classifier
 from monai_siaug.encoders.loading import save_encoder
 from monai_siaug.methods.base.method import Method
-from monai_siaug.params.recipe import FOR_TRAINED_TRANSFORMERS, Recipe
+from monai_siaug.params.recipe import Recipe, layer_wise
 from monai_siaug.params.training import Pretrain
 from monai_siaug.splits.cohort import Cohort
 from monai_siaug.stats.metrics import require_support, selection_auroc, well_supported
@@ -29,7 +29,7 @@ def pretraining_recipe(settings: Pretrain, method: Method) -> Recipe:
     if settings.optimiser == "adamw":
         adamw = Recipe("adamw", method.adamw_rate, weight_decay=0.05, warm_up=0.1)
         if method.encoder.blocks and settings.start == "imagenet":
-            adamw = replace(FOR_TRAINED_TRANSFORMERS, learning_rate=method.adamw_rate / 10)
+            adamw = layer_wise(method.adamw_rate / 10)
         recipe = replace(adamw, constant_for=recipe.constant_for)
     return replace(recipe, learning_rate=settings.learning_rate or recipe.learning_rate)
 

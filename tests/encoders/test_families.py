@@ -1,6 +1,7 @@
 """Each encoder against its own library."""
 
 import json
+from functools import partial
 
 import pytest
 import timm
@@ -83,7 +84,9 @@ def test_a_folder_loads_and_then_our_file_does_without_it(tmp_path, config):
     assert b"ward 7" not in (tmp_path / "encoder.pt").read_bytes()
 
 
-@pytest.mark.parametrize("make", [transformers_folder, timm_folder])
+@pytest.mark.parametrize(
+    "make", [transformers_folder, timm_folder, partial(timm_folder, name="test_convnext")]
+)
 def test_dropped_and_frozen_blocks(tmp_path, make):
     encoder = load_encoder(make(tmp_path), blocks=3).freeze(2)
     with torch.enable_grad():
@@ -92,6 +95,18 @@ def test_dropped_and_frozen_blocks(tmp_path, make):
     assert learning == [False, False, True]
     with pytest.raises(SiaugError, match="blocks is 99"):
         load_encoder(tmp_path, blocks=99)
+
+
+@pytest.mark.parametrize(("blocks", "ends"), [(1, [0]), (4, [1, 3]), (7, [1, 3, 6]), (11, [3, 9, 10])])
+def test_a_shortened_convnext_gives_what_those_blocks_gave_in_the_whole(tmp_path, blocks, ends):
+    whole, given = load_encoder(timm_folder(tmp_path, "convnext_atto")), []  # stages of 2, 2, 6 and 2 blocks
+    for block in whole.blocks:
+        block.register_forward_hook(lambda _, __, output: given.append(output))
+    whole(IMAGE)
+    save_encoder(load_encoder(tmp_path, blocks=blocks), tmp_path / "encoder.pt")
+    torch.testing.assert_close(
+        load_encoder(tmp_path / "encoder.pt").maps(IMAGE), [given[end] for end in ends]
+    )
 
 
 def test_code_that_comes_with_a_model_is_never_run(tmp_path):

@@ -20,10 +20,15 @@ class TimmEncoder(Encoder):
         super().__init__(network, blueprint, expects)
         self.taps = []
         if hasattr(network, "forward_intermediates"):
-            depths = min(len(network.feature_info), blueprint.blocks or len(network.feature_info))
-            self.taps = tapped(depths, transformer=bool(self.blocks))
-            if blueprint.blocks and self.blocks:
-                network.prune_intermediate_layers(self.taps, prune_norm=False)
+            self.taps = self._shortened(blueprint.blocks if self.blocks else None)
+
+    def _shortened(self, blocks: int | None) -> list[int]:
+        """Drop the blocks after these, and say which of the remaining depths give the maps."""
+        depths = len(self.network.feature_info)
+        taps = tapped(min(depths, blocks or depths), transformer=bool(self.blocks))
+        if blocks:
+            self.network.prune_intermediate_layers(taps, prune_norm=False)
+        return taps
 
     @property
     def blocks(self) -> list[nn.Module]:
@@ -36,6 +41,25 @@ class TimmEncoder(Encoder):
         return self.network.forward_intermediates(
             image, indices=self.taps, norm=True, stop_early=True, intermediates_only=True
         )
+
+
+class ConvNeXt(TimmEncoder):
+    """Its blocks are counted through its stages, and each stage's last gives a map."""
+
+    last_blocks_rate = 4e-4
+
+    @property
+    def blocks(self) -> list[nn.Module]:
+        return [block for stage in self.network.stages for block in stage.blocks]
+
+    def _shortened(self, blocks: int | None) -> list[int]:
+        if blocks:
+            kept = self.blocks[:blocks]
+            for stage in self.network.stages:
+                stage.blocks = nn.Sequential(*(block for block in stage.blocks if block in kept))
+            stages = sum(bool(stage.blocks) for stage in self.network.stages)
+            self.network.prune_intermediate_layers([stages - 1], prune_norm=True)
+        return tapped(len(self.network.stages), transformer=False)
 
 
 class PlainResNet(TimmEncoder):
@@ -82,4 +106,6 @@ def build(blueprint: Blueprint, weights: Path | None, zero_init: bool) -> Encode
         patch=network.patch_embed.patch_size[0] if any_size else 1,
         fixed_size=published.get("fixed_input_size", False) and not any_size,
     )
+    if isinstance(network, timm.models.ConvNeXt):
+        return ConvNeXt(network, blueprint, expects)
     return (PlainResNet if plain_resnet else TimmEncoder)(network, blueprint, expects)
