@@ -14,9 +14,12 @@ from PIL import Image, ImageEnhance
 from torch import nn
 from torch.nn import functional as F
 
+from monai_siaug.params.training import Runtime
+from monai_siaug.training.hardware import Hardware
+
 ARCHITECTURES = {"resnet18": ("basic", [2, 2, 2, 2]), "resnet50": ("bottleneck", [3, 4, 6, 3])}
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-BF16 = DEVICE.type == "cuda" or torch.cpu._is_avx512_bf16_supported()  # emulating it is no fair rival
+BF16 = Hardware(Runtime()).bf16  # emulating it is no fair rival
 
 
 def now():
