@@ -57,6 +57,7 @@ stages:
     cmd: siaug train
     deps:
       - models/encoders
+      - data/splits/pool.parquet
       - data/splits/train.parquet
       - data/splits/validation.parquet
       - data/encoders.json

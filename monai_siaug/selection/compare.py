@@ -90,7 +90,7 @@ def compare(params: Params) -> None:
         return
 
     for cache in paths.FEATURES.glob("*.npz"):
-        if cache.stem not in candidates:  # nothing would erase a patient from it
+        if cache.name.partition(".")[0] not in candidates:  # nothing would erase a patient from it
             cache.unlink()
     fingerprints = {part: cohort.fingerprint() for part, cohort in (internal | external).items()}
     figures, measure = {}, "cross-validated" if folds.count else "validation"

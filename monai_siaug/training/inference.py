@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from monai_siaug.augment.jitter import jittered
 from monai_siaug.classifiers.classifier import Classifier
 from monai_siaug.encoders.torch_files import state_hash
 from monai_siaug.splits.cohort import Cohort
@@ -16,7 +17,9 @@ from monai_siaug.training.hardware import Hardware
 
 
 @torch.no_grad()
-def extract_features(classifier: Classifier, cohort: Cohort, hardware: Hardware) -> Tensor:
+def extract_features(
+    classifier: Classifier, cohort: Cohort, hardware: Hardware, jitter_seed: int | None = None
+) -> Tensor:
     """What the head reads, [images, width], on the device and whole on every rank."""
     frozen = hardware.place(classifier.for_inference())
     share = own_share(cohort)
@@ -29,21 +32,27 @@ def extract_features(classifier: Classifier, cohort: Cohort, hardware: Hardware)
     cudnn = torch.backends.cudnn
     with cudnn.flags(True, cudnn.benchmark and len(batches) > 200, deterministic=cudnn.deterministic):
         for rows, pictures in zip(progress, stream(share, batches, hardware.device), strict=True):
+            images = as_images(pictures)
+            if jitter_seed is not None:
+                images = jittered(images, share.table.digest.iloc[rows], jitter_seed)
             with hardware.autocast():
-                features[rows[0] : rows[-1] + 1] = frozen.features(as_images(pictures))
+                features[rows[0] : rows[-1] + 1] = frozen.features(images)
     return distributed.interleave(features, len(cohort))
 
 
-def cached_features(classifier: Classifier, cohort: Cohort, hardware: Hardware, name: str) -> Tensor:
+def cached_features(
+    classifier: Classifier, cohort: Cohort, hardware: Hardware, name: str, jitter_seed: int | None = None
+) -> Tensor:
     """The same, computed once for each picture and kept under `name` for as long as the encoder stays."""
-    settings = (classifier.pooling, classifier.enlarged, hardware.bf16, cohort.size)
+    settings = (classifier.pooling, classifier.enlarged, hardware.bf16, cohort.size, jitter_seed)
     cache = FeatureCache(
         name, state_hash(classifier.encoder, settings), classifier.head.in_features, cohort.store.folder
     )
     digests = cohort.table.digest
     missing = cohort.take(np.flatnonzero(~digests.isin(cache.digests) & ~digests.duplicated()))
     if len(missing):
-        cache.add(missing.table.digest, extract_features(classifier, missing, hardware).cpu().numpy())
+        features = extract_features(classifier, missing, hardware, jitter_seed)
+        cache.add(missing.table.digest, features.cpu().numpy())
     if cache.changed and distributed.is_writer():
         cache.save()
     return torch.from_numpy(cache.rows(digests)).to(hardware.device)

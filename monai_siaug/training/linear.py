@@ -15,8 +15,15 @@ Head = tuple[Tensor, Tensor]
 # Strongest first: each solution starts the next.
 PENALTIES = (30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 3e-4, 1e-4)
 FINDINGS_CORRELATION = 0.2
+JITTER_WEIGHT = 10.0
+SIZED_PENALTY = 1.2  # times the features for each image
 PAPER_PROBE = Recipe("sgd", learning_rate=30, weight_decay=0)
 PAPER_BATCH = 256
+
+
+def sized_penalties(images: int, width: int) -> list[float]:
+    """From the one that suits hard findings downwards. A stronger one wins on validation only by chance."""
+    return [SIZED_PENALTY * width / images * each / PENALTIES[0] for each in PENALTIES]
 
 
 def label_signs(labels: Sequence[str]) -> Tensor:
@@ -33,16 +40,25 @@ def label_prior(labels: Sequence[str]) -> Tensor:
 
 
 def l2_heads(
-    features: Tensor, targets: Tensor, penalties: Sequence[float] = PENALTIES, prior: Tensor | None = None
+    features: Tensor,
+    targets: Tensor,
+    penalties: Sequence[float] = PENALTIES,
+    prior: Tensor | None = None,
+    jitter: Tensor | None = None,
 ) -> Iterator[Head]:
     """Logistic regression on standardised features, with independent labels unless there is a `prior`.
 
     It minimises the sum of the labels' mean losses + penalty x trace(weights' x prior^-1 x weights) / 2.
+    `jitter` holds changes of the features that should change no score, such as a slight crop makes. The
+    penalty then falls mostly on the weights that would pass those changes on to the logits.
     """
     precision = (torch.eye(targets.shape[1]) if prior is None else prior).to(features).inverse()
     deviation, mean = torch.std_mean(features, dim=0, correction=0)
     deviation = deviation.clamp(min=1e-3 * float(deviation.mean()) + 1e-12)  # a dead feature stays dead
     standard = (features - mean).div_(deviation)
+    if jitter is not None:
+        root = _penalty_root(jitter / deviation)  # in its coordinates the penalty is a plain sum of squares
+        standard = torch.linalg.solve_triangular(root.T, standard, upper=True, left=False)
     variances, axes = torch.linalg.eigh((standard.T @ standard / len(standard)).nan_to_num())
     prevalence = targets.nanmean(0).nan_to_num(0.5).clamp(1e-4, 1 - 1e-4)
     curvature = (prevalence * (1 - prevalence) * targets.isfinite().float().mean(0)).clamp(min=1e-6)
@@ -52,8 +68,19 @@ def l2_heads(
         # make the curvature about 1, L-BFGS needs a fraction of the steps.
         units = (curvature[:, None] * variances.clamp(min=0) + penalty).rsqrt(), curvature.rsqrt()
         weight, bias = _minimise(standard, targets, penalty * precision, (weight, bias), axes, units)
-        raw_weight = weight / deviation
+        plain = (
+            weight if jitter is None else torch.linalg.solve_triangular(root, weight, upper=False, left=False)
+        )
+        raw_weight = plain / deviation
         yield raw_weight, bias - raw_weight @ mean
+
+
+def _penalty_root(changes: Tensor) -> Tensor:
+    """The Cholesky factor of identity + JITTER_WEIGHT x covariance, once scaled to a mean diagonal of 1."""
+    # A feature that is dead on the labelled images would change by thousands of its deviations.
+    metric = torch.cov(changes.clamp(-30, 30).T, correction=0).mul_(JITTER_WEIGHT)
+    metric.diagonal().add_(1)
+    return torch.linalg.cholesky_ex(metric.div_(metric.diagonal().mean())).L
 
 
 def _minimise(

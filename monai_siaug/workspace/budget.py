@@ -16,6 +16,7 @@ from monai_siaug.params.candidates import Pretraining
 from monai_siaug.params.encoders import EncoderChoice
 from monai_siaug.training.finetune import VALIDATIONS_PER_RUN, finetuning_epochs
 from monai_siaug.training.folds import fold_count
+from monai_siaug.training.probe import JITTERED_IMAGES
 from monai_siaug.workers import usable_cores
 from monai_siaug.xray import read_picture
 
@@ -76,6 +77,8 @@ def estimate_minutes(params: Params, work: Workload, rates: Rates) -> float:
     for candidate in params.candidates():
         choice = candidate.encoder
         trained, scored = 0.0, train + validation + test
+        if candidate.recipe == "frozen":  # each is read jittered, and plain too unless it has labels
+            scored += min(pool, JITTERED_IMAGES) * (2 - train / max(pool, train))
         if candidate.trains_encoder:
             epochs = params.distil.epochs if candidate.recipe == "distil" else _epochs(params, choice, work)
             # Each of the folds' models trains on all but one fold.

@@ -1,18 +1,24 @@
 import numpy as np
 import pytest
 import torch
+from scipy.optimize import minimize
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 from sklearn.preprocessing import StandardScaler
 
+from monai_siaug.augment.jitter import jittered
 from monai_siaug.classifiers.classifier import Classifier
+from monai_siaug.classifiers.files import load_classifier
 from monai_siaug.encoders.loading import load_encoder, save_encoder
 from monai_siaug.encoders.torch_files import below, snapshot
 from monai_siaug.params.training import Runtime
 from monai_siaug.splits.cohort import load_cohort
+from monai_siaug.splits.seen import Seen
 from monai_siaug.training import inference, jobs
 from monai_siaug.training.hardware import Hardware
 from monai_siaug.training.inference import extract_features
-from monai_siaug.training.linear import PENALTIES, l2_heads, label_prior
+from monai_siaug.training.linear import JITTER_WEIGHT, PENALTIES, l2_heads, label_prior
 from tests.training.runs import TINY, same, weights
 
 
@@ -51,6 +57,63 @@ def test_correlated_labels_are_one_regression_on_a_shared_and_an_own_copy_of_the
     oracle = LogisticRegression(C=1 / (0.5 * 100), fit_intercept=False, solver="newton-cholesky", tol=1e-10)
     expected = oracle.fit(stacked, targets.T.ravel()).decision_function(stacked)
     np.testing.assert_allclose((features @ weight.numpy().T + bias.numpy()).T.ravel(), expected, atol=2e-3)
+
+
+def test_a_steadied_head_minimises_its_stated_objective():
+    random = np.random.default_rng(0)
+    features = random.normal(size=(200, 4)) @ random.normal(size=(4, 4)) * [1, 10, 0.1, 2] + 3
+    jitter = random.normal(size=(50, 2)) @ random.normal(size=(2, 4)) * features.std(0) + 7
+    standard = StandardScaler().fit_transform(features)
+    targets = (standard[:, :1] + random.normal(size=(200, 1)) > 0.5).astype(float)
+    ((weight, bias),) = l2_heads(*map(torch.tensor, (features, targets)), [0.1], jitter=torch.tensor(jitter))
+    changes = jitter / features.std(0)
+
+    def objective(head):
+        logits = standard @ head[1:] + head[0]
+        size = head[1:] @ head[1:] + JITTER_WEIGHT * np.var(changes @ head[1:])
+        scale = 1 + JITTER_WEIGHT * changes.var(0).mean()
+        return log_loss(targets, expit(logits)) + 0.1 * size / scale / 2
+
+    best = minimize(objective, np.zeros(5)).x
+    np.testing.assert_allclose(
+        features @ weight[0].numpy() + bias.item(), standard @ best[1:] + best[0], atol=2e-3
+    )
+
+
+def test_features_that_only_jitter_brings_to_life_change_little():
+    torch.manual_seed(0)
+    features, jitter = torch.randn(200, 40), torch.randn(300, 40)
+    targets = (features[:, :1] + torch.randn(200, 1) > 0).float()
+    features[:, 38:], jitter[:, 38:], jitter[0, 38:] = 0, 0, 5
+    ((expected, _),) = l2_heads(features[:, :38], targets, [1], jitter=jitter[:, :38])
+    ((found, _),) = l2_heads(features, targets, [1], jitter=jitter)
+    torch.testing.assert_close(found[:, :38], expected, atol=0.03, rtol=0)
+
+
+def test_a_pictures_jitter_depends_on_its_digest_and_the_seed_alone():
+    images, digests = torch.rand(3, 1, 16, 16), ["0a" * 16, "ff" * 16, "37" * 16]
+    state, together = torch.get_rng_state(), jittered(images, digests, 0)
+    assert torch.equal(torch.get_rng_state(), state)
+    assert torch.equal(jittered(images[1:], digests[1:], 0), together[1:])
+    assert not torch.equal(jittered(images, digests, 1), together)
+
+
+def test_the_pool_steadies_a_frozen_head_and_counts_as_trained_on(workspace):
+    save_encoder(stirred_encoder(), workspace / "encoder.pt")
+    options = {"start": "encoder.pt", "frozen": True, "label_share": 0.5}
+    jobs.run("probe", TINY, output_dir="steady", **options)
+    jobs.run("probe", TINY, output_dir="plain", pool="$None", **options)
+    pool, test, hardware = load_cohort("pool"), load_cohort("test"), Hardware(TINY.runtime)
+
+    def unsteadiness(classifier):
+        plain, changed = (
+            classifier.head(extract_features(classifier, test, hardware, seed)) for seed in (None, 9)
+        )
+        return (changed - plain).var(0).mean() / plain.var(0).mean()
+
+    steady, plain = (load_classifier(f"{name}/model.pt") for name in ("steady", "plain"))
+    assert unsteadiness(steady) < 0.8 * unsteadiness(plain)
+    assert steady.encoder.seen["trained"] == Seen.of(pool.table).packed() != plain.encoder.seen["trained"]
 
 
 def test_the_weakest_penalty_converges_on_correlated_features_and_a_rare_label():
@@ -99,9 +162,9 @@ def test_cached_features_are_the_plain_forward_pass(workspace, name):
 def test_new_labels_extract_no_feature_again_but_a_new_encoder_does(workspace, monkeypatch):
     extracted = []
 
-    def counted(classifier, cohort, hardware):
+    def counted(classifier, cohort, *others):
         extracted.append(len(cohort))
-        return extract_features(classifier, cohort, hardware)
+        return extract_features(classifier, cohort, *others)
 
     def images_extracted(**overrides):
         extracted.clear()

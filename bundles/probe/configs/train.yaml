@@ -16,11 +16,12 @@ device: $@hardware.device
 
 start: models/encoders/simsiam/encoder.pt  # or random, or imagenet
 output_dir: models/candidates/probe-simsiam
-frozen: false  # true for a head on several depths and regions
+frozen: false  # true for a head on several depths and regions, which the pool steadies
 site: null  # an external set to train on instead
 label_share: 1.0
 labelled: {_target_: monai_siaug.splits.cohort.load_cohort, part: train, site: "@site", data: "@dataset_dir"}
 folds: {_target_: monai_siaug.training.folds.Folds.of, training: $@labelled.fraction(@label_share), settings: "@settings"}
+pool: {_target_: monai_siaug.splits.cohort.load_cohort, _disabled_: $not @frozen, part: pool, data: "@dataset_dir"}
 
 # For MONAI's checks: the encoder with random weights. Its embedding is one channel, of any length.
 untrained: {_target_: monai_siaug.training.initial_weights.start_encoder, model: $@settings.model}
@@ -47,6 +48,7 @@ train:
     inferer: "@train::inferer"
     hardware: "@hardware"
     output_dir: "@output_dir"
+    pool: "@pool"
 
 validate:
   dataset: {_target_: monai_siaug.splits.cohort.load_cohort, part: validation, site: "@site", data: "@dataset_dir"}
