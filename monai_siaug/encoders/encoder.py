@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from monai_siaug.encoders.bf16_shortcuts import quick_attention
 from monai_siaug.errors import SiaugError
 
 
@@ -81,7 +82,8 @@ class Encoder(nn.Module):
         """Feature maps [n, channels, rows, columns] at up to three depths, the deepest last."""
         image = resized(image, self.expects.side_for(int(image.shape[-1])))
         read = self.compiled_read if self.compiled_read and self.training else type(self).read
-        return read(self, (image - self.mean) / self.deviation)
+        with quick_attention(image):
+            return read(self, (image - self.mean) / self.deviation)
 
     def forward(self, image: Tensor) -> Tensor:
         return self.maps(image)[-1].mean((2, 3), dtype=torch.float32)

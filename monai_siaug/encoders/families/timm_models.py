@@ -7,6 +7,7 @@ from typing import Any, Self
 import timm
 from torch import Tensor, nn
 
+from monai_siaug.encoders.bf16_shortcuts import DepthwiseConv
 from monai_siaug.encoders.encoder import Blueprint, Encoder, EncoderInput, tapped
 from monai_siaug.encoders.resnet_shortcuts import fold_batch_norms, use_faster_convolutions
 from monai_siaug.errors import SiaugError
@@ -47,6 +48,12 @@ class ConvNeXt(TimmEncoder):
     """Its blocks are counted through its stages, and each stage's last gives a map."""
 
     last_blocks_rate = 4e-4
+
+    def __init__(self, network: Any, blueprint: Blueprint, expects: EncoderInput) -> None:
+        super().__init__(network, blueprint, expects)
+        for layer in self.network.stages.modules():
+            if isinstance(layer, nn.Conv2d) and layer.groups > 1:
+                layer.__class__ = DepthwiseConv
 
     @property
     def blocks(self) -> list[nn.Module]:
