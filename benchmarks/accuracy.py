@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import time
+from importlib import resources
 from pathlib import Path
 
 import numpy as np
@@ -68,6 +69,7 @@ def main():
     parser.add_argument("folder", type=Path, help="a new folder for the workspace")
     parser.add_argument("--preset", choices=["cpu", "gpu"], default="gpu")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--minutes", type=float, default=45, help="that `siaug init` fits the run to")
     parser.add_argument("--imagenet-weights", type=os.path.abspath)
     parser.add_argument("--tenth", action="store_true", help="then train again on a tenth of the labels")
     parser.add_argument(
@@ -75,7 +77,7 @@ def main():
     )
     args = parser.parse_args()
 
-    init_with_nih(args.folder, args.preset)
+    init_with_nih(args.folder, args.preset, args.minutes)
     os.chdir(args.folder)
     change_params(Path(), seed=args.seed, model={"imagenet_weights": args.imagenet_weights})
     change_params(Path(), **args.change)
@@ -83,7 +85,10 @@ def main():
     print(f"RESULT seed {args.seed}, {sum(seconds.values()) / 60:.1f} min; seconds: {seconds}")
     print(f"RESULT seed {args.seed}: scored {scored_auroc():.4f}; {candidate_aurocs()}", flush=True)
     if args.tenth:
-        change_params(Path(), split={"label_fraction": 0.1})
+        # The epochs that init wrote suit all the labels. The preset's own follow from their number.
+        presets = YAML(typ="safe").load(resources.files("monai_siaug.workspace") / "presets.yaml")
+        change_params(Path(), split={"label_fraction": 0.1}, model=presets[args.preset]["model"])
+        change_params(Path(), **args.change)
         run_stages(["split", *SUPERVISED, "export"])
         print(f"RESULT seed {args.seed}, a tenth: scored {scored_auroc():.4f}; {candidate_aurocs()}")
 

@@ -24,18 +24,8 @@ def change_params(folder: Path, **changes) -> None:
     YAML().dump(load_params(file).changed(**changes).model_dump(mode="json"), file)
 
 
-def init_with_nih(folder: Path, preset: str) -> None:
-    minutes = ["--minutes", "10000"]  # the whole preset, on any machine
-    siaug(
-        Path(),
-        "init",
-        folder,
-        "--images",
-        NIH / "images",
-        "--labels",
-        NIH_TABLE,
-        "--preset",
-        preset,
-        *minutes,
-    )
+def init_with_nih(folder: Path, preset: str, minutes: float = 10_000) -> None:
+    """By default with the whole preset, on any machine."""
+    data = ["--images", NIH / "images", "--labels", NIH_TABLE]
+    siaug(Path(), "init", folder, *data, "--preset", preset, "--minutes", str(minutes))
     change_params(folder, runtime={"loggers": []})  # so that a machine without DVC will do
