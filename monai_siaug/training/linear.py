@@ -78,7 +78,7 @@ def l2_heads(
 def _penalty_root(changes: Tensor) -> Tensor:
     """The Cholesky factor of identity + JITTER_WEIGHT x covariance, once scaled to a mean diagonal of 1."""
     # A feature that is dead on the labelled images would change by thousands of its deviations.
-    metric = torch.cov(changes.clamp(-30, 30).T, correction=0).mul_(JITTER_WEIGHT)
+    metric = torch.cov((changes - changes.mean(0)).clamp(-30, 30).T, correction=0).mul_(JITTER_WEIGHT)
     metric.diagonal().add_(1)
     return torch.linalg.cholesky_ex(metric.div_(metric.diagonal().mean())).L
 
