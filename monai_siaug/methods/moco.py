@@ -9,6 +9,9 @@ from monai_siaug.methods.base.method import Method, cosines, from_all_ranks
 from monai_siaug.methods.base.momentum import MomentumCopy, following_rate
 from monai_siaug.params.recipe import Recipe
 
+# Any faster, and all embeddings learn to flee the queue's stale keys together, which is a collapse.
+FASTEST_RATE = 0.01
+
 
 class MoCo(Method):
     published_recipe = Recipe("sgd", 0.03, weight_decay=1e-4, per_256_images=True)
@@ -29,7 +32,7 @@ class MoCo(Method):
     ) -> None:
         super().__init__(encoder)
         self.temperature = temperature
-        self.rate = following_rate(momentum, steps)
+        self.rate = min(following_rate(momentum, steps), max(1 - momentum, FASTEST_RATE))
         self.projector = nn.Sequential(
             nn.Linear(encoder.width, encoder.width), nn.ReLU(inplace=True), nn.Linear(encoder.width, width)
         )

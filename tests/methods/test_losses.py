@@ -84,6 +84,16 @@ def test_moco_is_info_nce_and_its_queue_is_first_in_first_out():
     torch.testing.assert_close(method.queue, torch.cat([k, queue[:3]]), atol=1e-4, rtol=0)
 
 
+@pytest.mark.parametrize(("steps", "share"), [(200, 0.01), (4000, 0.005), (100_000, 0.001)])
+def test_mocos_keys_hurry_in_a_short_run_but_keep_a_momentum_of_99_percent(steps, share):
+    method = MoCo(Flat(), images=16, steps=steps)
+    query, key = method.projector[0].bias, method.key_encoder.network[1][0].bias
+    before = key.clone()
+    query.data += 100
+    method(*views())
+    torch.testing.assert_close(key, before + 100 * share)
+
+
 def test_dino_crosses_every_teacher_view_with_every_other_student_view():
     student, teacher = torch.rand(4, 3, 7) / 5, torch.rand(2, 3, 7) / 5
 
