@@ -54,6 +54,8 @@ def l2_heads(
     """
     precision = (torch.eye(targets.shape[1]) if prior is None else prior).to(features).inverse()
     deviation, mean = torch.std_mean(features, dim=0, correction=0)
+    if jitter is not None:  # or a feature that is dead on the labelled images would be free to weigh a lot
+        deviation = deviation.maximum(jitter.std(0, correction=0))
     deviation = deviation.clamp(min=1e-3 * float(deviation.mean()) + 1e-12)  # a dead feature stays dead
     standard = (features - mean).div_(deviation)
     if jitter is not None:
@@ -77,8 +79,7 @@ def l2_heads(
 
 def _penalty_root(changes: Tensor) -> Tensor:
     """The Cholesky factor of identity + JITTER_WEIGHT x covariance, once scaled to a mean diagonal of 1."""
-    # A feature that is dead on the labelled images would change by thousands of its deviations.
-    metric = torch.cov((changes - changes.mean(0)).clamp(-30, 30).T, correction=0).mul_(JITTER_WEIGHT)
+    metric = torch.cov(changes.T, correction=0).mul_(JITTER_WEIGHT)
     metric.diagonal().add_(1)
     return torch.linalg.cholesky_ex(metric.div_(metric.diagonal().mean())).L
 

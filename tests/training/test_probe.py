@@ -66,7 +66,8 @@ def test_a_steadied_head_minimises_its_stated_objective():
     standard = StandardScaler().fit_transform(features)
     targets = (standard[:, :1] + random.normal(size=(200, 1)) > 0.5).astype(float)
     ((weight, bias),) = l2_heads(*map(torch.tensor, (features, targets)), [0.1], jitter=torch.tensor(jitter))
-    changes = jitter / features.std(0)
+    unit = np.maximum(features.std(0), jitter.std(0))
+    standard, changes = (features - features.mean(0)) / unit, jitter / unit
 
     def objective(head):
         logits = standard @ head[1:] + head[0]
@@ -87,7 +88,7 @@ def test_features_that_only_jitter_brings_to_life_change_little():
     features[:, 38:], jitter[:, 38:], jitter[0, 38:] = 0, 0, 5
     ((expected, _),) = l2_heads(features[:, :38], targets, [1], jitter=jitter[:, :38])
     ((found, _),) = l2_heads(features, targets, [1], jitter=jitter)
-    torch.testing.assert_close(found[:, :38], expected, atol=0.03, rtol=0)
+    torch.testing.assert_close(found, torch.cat([expected, torch.zeros(1, 2)], 1), atol=0.03, rtol=0)
 
 
 def test_a_pictures_jitter_depends_on_its_digest_and_the_seed_alone():
@@ -103,16 +104,17 @@ def test_the_pool_steadies_a_frozen_head_and_counts_as_trained_on(workspace):
     options = {"start": "encoder.pt", "frozen": True, "label_share": 0.5}
     jobs.run("probe", TINY, output_dir="steady", **options)
     jobs.run("probe", TINY, output_dir="plain", pool="$None", **options)
-    pool, test, hardware = load_cohort("pool"), load_cohort("test"), Hardware(TINY.runtime)
+    pool, hardware = load_cohort("pool"), Hardware(TINY.runtime)
 
     def unsteadiness(classifier):
+        """Under the changes that it was shown: so few pictures say nothing of other ones."""
         plain, changed = (
-            classifier.head(extract_features(classifier, test, hardware, seed)) for seed in (None, 9)
+            classifier.head(extract_features(classifier, pool, hardware, seed)) for seed in (None, TINY.seed)
         )
         return (changed - plain).var(0).mean() / plain.var(0).mean()
 
     steady, plain = (load_classifier(f"{name}/model.pt") for name in ("steady", "plain"))
-    assert unsteadiness(steady) < 0.8 * unsteadiness(plain)
+    assert unsteadiness(steady) < 0.1 * unsteadiness(plain)
     assert steady.encoder.seen["trained"] == Seen.of(pool.table).packed() != plain.encoder.seen["trained"]
 
 
