@@ -93,18 +93,31 @@ def estimate_minutes(params: Params, work: Workload, rates: Rates) -> float:
 
 
 def fit(params: Params, work: Workload, rates: Rates, minutes: float) -> dict[str, Any]:
-    """The changes to the settings, if any, that shorten all training alike until it fits, or is one epoch."""
-    changes: dict[str, Any] = {}
-    for percent in range(95, -1, -5):
-        if estimate_minutes(params.changed(**changes), work, rates) <= minutes:
-            break
+    """The changes to the settings, if any, that shorten all training about alike until it fits.
 
-        def shortened(epochs: int, percent: int = percent) -> int:
-            return max(1, round(epochs * percent / 100))
+    From one epoch of each job, the one that is furthest behind gets another, for as long as any fits.
+    """
+    if estimate_minutes(params, work, rates) <= minutes:
+        return {}
+    choices = params.model.encoder
+    trained = [each.encoder for each in params.candidates() if each.trains_encoder]
+    whole = [*(_epochs(params, choice, work) for choice in choices), params.pretrain.epochs]
 
+    def changes(epochs: list[int]) -> dict[str, Any]:
         encoders = [
-            choice.model_dump(exclude_defaults=True) | {"epochs": shortened(_epochs(params, choice, work))}
-            for choice in params.model.encoder
+            choice.model_dump(exclude_defaults=True) | ({"epochs": count} if choice in trained else {})
+            for choice, count in zip(choices, epochs[:-1], strict=True)
         ]
-        changes = {"model": {"encoder": encoders}, "pretrain": {"epochs": shortened(params.pretrain.epochs)}}
-    return changes
+        return {"model": {"encoder": encoders}, "pretrain": {"epochs": epochs[-1]}}
+
+    epochs, growing = [1] * len(whole), list(range(len(whole)))
+    while growing:
+        job = min(growing, key=lambda job: epochs[job] / whole[job])
+        epochs[job] += 1
+        if (
+            epochs[job] > whole[job]
+            or estimate_minutes(params.changed(**changes(epochs)), work, rates) > minutes
+        ):
+            epochs[job] -= 1
+            growing.remove(job)
+    return changes(epochs)

@@ -38,6 +38,13 @@ def test_the_changes_fit_the_minutes_or_are_the_shortest_run(minutes):
     shortest = (fitted.pretrain.epochs, fitted.finetuning.epochs) == (1, 1)
     assert estimate_minutes(fitted, WORK, machine) <= minutes or shortest
     assert bool(changes) == (estimate_minutes(PARAMS, WORK, machine) > minutes)
+    if changes:  # no time is left over that would pay for one more epoch of a shortened job
+        if fitted.pretrain.epochs < 100:
+            longer = fitted.changed(pretrain={"epochs": fitted.pretrain.epochs + 1})
+            assert estimate_minutes(longer, WORK, machine) > minutes
+        if fitted.finetuning.epochs < 10:
+            encoder = {"name": "resnet18", "epochs": fitted.finetuning.epochs + 1}
+            assert estimate_minutes(fitted.changed(model={"encoder": encoder}), WORK, machine) > minutes
 
 
 def test_shortening_a_run_times_no_network_again(monkeypatch):
