@@ -92,6 +92,27 @@ def estimate_minutes(params: Params, work: Workload, rates: Rates) -> float:
     return (seconds + winner * (2 * validation + test)) / 60
 
 
+def _without_twins(params: Params) -> Params:
+    """An encoder that is fine-tuned after pretraining loses its baseline, if another encoder has one.
+
+    The two are much alike, so their time is better spent on the epochs of one.
+    """
+    candidates = params.candidates()
+    tuned = [each.encoder for each in candidates if each.recipe == "finetune"]
+    if all(each.encoder in tuned for each in candidates if each.recipe == "baseline"):
+        return params
+    encoders = [
+        choice.model_dump(exclude_defaults=True)
+        | (
+            {"candidates": [kind for kind in choice.candidates if kind != "baseline"]}
+            if choice in tuned
+            else {}
+        )
+        for choice in params.model.encoder
+    ]
+    return params.changed(model={"encoder": encoders})
+
+
 def fit(params: Params, work: Workload, rates: Rates, minutes: float) -> dict[str, Any]:
     """The changes to the settings, if any, that shorten all training about alike until it fits.
 
@@ -99,6 +120,7 @@ def fit(params: Params, work: Workload, rates: Rates, minutes: float) -> dict[st
     """
     if estimate_minutes(params, work, rates) <= minutes:
         return {}
+    params = _without_twins(params)
     choices = params.model.encoder
     trained = [each.encoder for each in params.candidates() if each.trains_encoder]
     whole = [*(_epochs(params, choice, work) for choice in choices), params.pretrain.epochs]

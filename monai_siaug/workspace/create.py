@@ -95,7 +95,8 @@ def _fit_to_time(document: Any, params: Params, minutes: float) -> str:
         return f"{told} That is with one epoch of everything, and {minutes:g} minutes are too few for it."
     if changes:
         full = estimate_minutes(params, work, speeds)
-        told += f" Training was shortened to fit; --minutes {math.ceil(full)} would keep all of it."
+        told += " Training was cut to fit, which costs accuracy; "
+        told += f"--minutes {math.ceil(full)} would keep all of it."
     return told
 
 

@@ -47,6 +47,25 @@ def test_the_changes_fit_the_minutes_or_are_the_shortest_run(minutes):
             assert estimate_minutes(fitted.changed(model={"encoder": encoder}), WORK, machine) > minutes
 
 
+@pytest.mark.parametrize(
+    ("others", "left"),
+    [
+        ([], ["finetune-simsiam", "baseline-imagenet"]),
+        (
+            [{"name": "resnet50", "candidates": ["baseline"]}],
+            ["finetune-simsiam", "baseline-imagenet-resnet50"],
+        ),
+    ],
+)
+def test_a_fine_tunes_twin_goes_before_any_epoch_unless_it_is_the_only_baseline(others, left):
+    encoders = [{"name": "resnet18", "candidates": ["finetune", "baseline"]}, *others]
+    params = PARAMS.changed(model={"encoder": encoders}, finetune={"baselines": ["imagenet"]})
+    minutes = estimate_minutes(params, WORK, rates(0.006)) - 1
+    fitted = params.changed(**fit(params, WORK, rates(0.006), minutes))
+    assert [each.name for each in fitted.candidates()] == left
+    assert ({each.epochs for each in fitted.model.encoder} == {10}) == bool(others)
+
+
 def test_shortening_a_run_times_no_network_again(monkeypatch):
     timed, params = [], PARAMS.changed(data={"size": 32}, model={"encoder": "timm:test_resnet"})
     monkeypatch.setattr(speeds, "_seconds", lambda work: timed.append(work) or 1.0)
