@@ -20,7 +20,7 @@ lint:
 	.venv/bin/mypy
 
 pytest:
-	OMP_NUM_THREADS=1 .venv/bin/pytest -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 .venv/bin/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 install: .venv/.installed
 

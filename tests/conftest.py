@@ -8,6 +8,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parent.parent
+SLOWEST_FILES = {"test_pipeline.py", "test_stored_files.py", "test_distributed.py", "test_rank_counts.py"}
 
 
 @pytest.fixture(scope="session")
@@ -25,3 +26,8 @@ def workspace(tmp_path, monkeypatch):
     folder.mkdir()
     monkeypatch.chdir(folder)
     return folder
+
+
+def pytest_collection_modifyitems(items):
+    """Files that take minutes go first, or one worker would still be in one when the other has finished."""
+    items.sort(key=lambda item: item.path.name not in SLOWEST_FILES)
