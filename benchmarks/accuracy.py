@@ -6,7 +6,6 @@ import os
 import subprocess
 import sys
 import time
-from importlib import resources
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +16,7 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.workspace import NIH, NIH_TABLE, change_params, init_with_nih, siaug
 from monai_siaug import paths
 from monai_siaug.splits.cohort import load_cohort
+from monai_siaug.workspace.template import preset_changes
 
 OUR_SPELLING = {
     "Effusion": "Pleural Effusion",
@@ -86,8 +86,7 @@ def main():
     print(f"RESULT seed {args.seed}: scored {scored_auroc():.4f}; {candidate_aurocs()}", flush=True)
     if args.tenth:
         # The epochs that init wrote suit all the labels. The preset's own follow from their number.
-        presets = YAML(typ="safe").load(resources.files("monai_siaug.workspace") / "presets.yaml")
-        change_params(Path(), split={"label_fraction": 0.1}, model=presets[args.preset]["model"])
+        change_params(Path(), split={"label_fraction": 0.1}, model=preset_changes(args.preset)["model"])
         change_params(Path(), **args.change)
         run_stages(["split", *SUPERVISED, "export"])
         print(f"RESULT seed {args.seed}, a tenth: scored {scored_auroc():.4f}; {candidate_aurocs()}")

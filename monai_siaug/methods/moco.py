@@ -32,7 +32,7 @@ class MoCo(Method):
     ) -> None:
         super().__init__(encoder)
         self.temperature = temperature
-        self.rate = min(following_rate(momentum, steps), max(1 - momentum, FASTEST_RATE))
+        self.rate = following_rate(momentum, steps, FASTEST_RATE)
         self.projector = nn.Sequential(
             nn.Linear(encoder.width, encoder.width), nn.ReLU(inplace=True), nn.Linear(encoder.width, width)
         )

@@ -16,7 +16,7 @@ from monai_siaug import paths
 from monai_siaug.errors import SiaugError
 from monai_siaug.params import Params
 from monai_siaug.params.encoders import GREY_RESNETS
-from monai_siaug.workspace.template import HERE, TEMPLATE, template_files
+from monai_siaug.workspace.template import TEMPLATE, preset_changes, template_files
 
 PAPER_VINDR_EPOCHS = 150
 USUAL_MINUTES = 45
@@ -52,7 +52,7 @@ def create_workspace(folder: Path, sites: list[Site], wishes: Wishes) -> str:
     yaml.width = 4096
     document = yaml.load(TEMPLATE / paths.PARAMS)
     if preset != "demo":
-        chosen = YAML(typ="safe").load(HERE / "presets.yaml")[preset]
+        chosen = preset_changes(preset)
         chosen["data"] |= {key: document["data"][key] for key in ("phantoms", "sets")}
         if not sites:
             chosen.pop("labels", None)  # the phantoms have their own findings

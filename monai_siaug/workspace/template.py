@@ -1,6 +1,7 @@
 """The pipeline files that a workspace holds its own copies of, and the format of those copies."""
 
 from pathlib import Path
+from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
 
@@ -15,6 +16,10 @@ PIPELINE = Path("dvc.yaml")
 _COPIED = ("dvc.yaml", "studies/dvc.yaml", ".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore")
 _BUNDLE_FILES = ("*/LICENSE", "*/configs/*", "*/docs/*")
 _PROJECT_ONLY = "\n# The rest is for monai-siaug's own repository"
+
+
+def preset_changes(name: str) -> dict[str, Any]:
+    return YAML(typ="safe").load(HERE / "presets.yaml")[name]
 
 
 def template_files() -> dict[Path, str]:

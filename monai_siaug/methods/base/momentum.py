@@ -38,6 +38,6 @@ def _floating_state(network: nn.Module) -> list[Tensor]:
     return [tensor for tensor in (*network.parameters(), *network.buffers()) if tensor.is_floating_point()]
 
 
-def following_rate(momentum: float, steps: int) -> float:
-    """1 - momentum, raised in short runs, whose teacher would otherwise never leave its start."""
-    return min(1.0, max(1 - momentum, 20 / steps))
+def following_rate(momentum: float, steps: int, fastest: float = 1.0) -> float:
+    """1 - momentum, raised up to `fastest` in short runs, whose teacher would never leave its start."""
+    return max(1 - momentum, min(20 / steps, fastest))
