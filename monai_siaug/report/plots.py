@@ -2,11 +2,13 @@
 
 import textwrap
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from monai_siaug.report.curves import KINDS, curves
@@ -19,7 +21,8 @@ HISTORY_PLOTS = [
     ("training", "loss", "Training loss"),
     ("training", "validation_auroc", "Validation macro AUROC"),
 ]
-LEGEND_WIDTH = 26  # characters; a candidate's name may end in its encoder's
+LEGEND_WIDTH = 38  # characters; a candidate's name may end in its encoder's
+HISTORY_HEIGHT, LEGEND_LINE = 2.3, 0.16  # inches
 
 
 def _spread_low_probabilities(axes: Axes) -> None:
@@ -63,7 +66,7 @@ def history_plots(pretraining: list[Path], training: list[Path]) -> dict[str, Ma
     folders = {"pretraining": pretraining, "training": training}
     plots = {}
     for job, column, title in HISTORY_PLOTS:
-        with plotting(2.9, 2.4) as axes:
+        with plotting(2.9, HISTORY_HEIGHT) as axes:
             for position, folder in enumerate(folders[job]):
                 epochs, values = _history(folder, column)
                 if len(epochs):
@@ -75,6 +78,8 @@ def history_plots(pretraining: list[Path], training: list[Path]) -> dict[str, Ma
                 if column == "spread":
                     axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
                 axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-                axes.legend(fontsize=8)
+                legend = axes.figure.legend(loc="outside lower left", fontsize=8, frameon=False)
+                lines = sum(text.get_text().count("\n") + 1 for text in legend.texts)
+                cast(Figure, axes.figure).set_figheight(HISTORY_HEIGHT + lines * LEGEND_LINE)
                 plots[title] = inline_svg(axes)
     return plots
