@@ -3,7 +3,6 @@
 import io
 import itertools
 import math
-import os
 import random
 import time
 
@@ -16,6 +15,7 @@ from torch.nn import functional as F
 
 from monai_siaug.params.training import Runtime
 from monai_siaug.training.hardware import Hardware
+from monai_siaug.workers import START, usable_cores
 
 ARCHITECTURES = {"resnet18": ("basic", [2, 2, 2, 2]), "resnet50": ("bottleneck", [3, 4, 6, 3])}
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -74,10 +74,8 @@ def _loop(network, loss, optimiser, pictures, batch_size, tuned, warm_up, steps,
     on_gpu, total = DEVICE.type == "cuda", warm_up + steps
     # One endless epoch, so that the loader never stalls between epochs.
     order = torch.utils.data.RandomSampler(pictures, num_samples=total * batch_size)
-    workers = len(os.sched_getaffinity(0)) - 1 if on_gpu else 0
-    loader = torch.utils.data.DataLoader(
-        pictures, batch_size, sampler=order, num_workers=workers, pin_memory=on_gpu
-    )
+    workers = {"num_workers": usable_cores() - 1, "multiprocessing_context": START} if on_gpu else {}
+    loader = torch.utils.data.DataLoader(pictures, batch_size, sampler=order, pin_memory=on_gpu, **workers)
     for step, batch in enumerate(itertools.islice(loader, total)):
         if step == warm_up:
             began = now()

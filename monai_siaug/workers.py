@@ -17,13 +17,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from monai_siaug.errors import SiaugError
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
+# Python's default, a fork server, would load everything again, and be the parent that workers die with.
+START = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
 PR_SET_PDEATHSIG = 1  # from <linux/prctl.h>
 CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")  # "<quota or max> <period>" inside a container
 
@@ -37,20 +36,20 @@ class WorkerLost:
 
 def usable_cores() -> int:
     """The cores that taskset, a batch system or a container leaves to this process."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     with suppress(OSError, ValueError):
         quota, period = map(int, CPU_QUOTA.read_text().split())
         cores = min(cores, math.ceil(quota / period))
     return cores
 
 
-def map_isolated(
+def map_isolated[Item, Result](
     make_function: Callable[[], Callable[[Item], Result]],
     items: Iterable[Item],
     *,
     processes: int | None = None,
     timeout: float = 120,
-) -> Generator[tuple[Item, Result | WorkerLost], None, None]:
+) -> Generator[tuple[Item, Result | WorkerLost]]:
     """Yield each item with its result, in any order. An exception in a worker is raised here.
 
     Each process calls `make_function` once, which is not timed. Linux forks, so that processes share what
@@ -89,7 +88,7 @@ class _Worker:
 
     def __init__(self, make_function: Callable[[], Callable], timeout: float) -> None:
         self.pipe, far_end = multiprocessing.Pipe()
-        self.process = multiprocessing.Process(target=_serve, args=(make_function, far_end), daemon=True)
+        self.process = START.Process(target=_serve, args=(make_function, far_end), daemon=True)
         self.process.start()
         far_end.close()
         self.timeout = timeout
@@ -111,7 +110,7 @@ class _Worker:
             return self.item, WorkerLost(f"took longer than {self.timeout:g} s")
         try:
             result, error = self.pipe.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self.process.join(1)
             code = self.process.exitcode or 0
             cause = signal.strsignal(-code) if code < 0 else f"exit code {code}"

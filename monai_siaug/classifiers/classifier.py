@@ -28,7 +28,7 @@ class Scorer(nn.Module):
         raise NotImplementedError
 
     @property
-    def classifiers(self) -> list["Classifier"]:
+    def classifiers(self) -> list[Classifier]:
         return [module for module in self.modules() if isinstance(module, Classifier)]
 
     def __prepare_scriptable__(self) -> Any:
@@ -58,7 +58,7 @@ class Classifier(Scorer):
         # The typical features. Evidence is measured from them, or each region would show as a box.
         self.register_buffer("centre", torch.zeros(self.head.in_features))
 
-    def for_inference(self) -> "Classifier":
+    def for_inference(self) -> Classifier:
         faster = self.encoder.for_inference()
         return copy.deepcopy(self, {id(self.encoder): faster}).eval()
 

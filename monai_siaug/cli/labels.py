@@ -73,7 +73,7 @@ def add_label_options(parser: argparse.ArgumentParser) -> None:
     add("--vocabulary", type=Path, metavar="YAML", help="your own findings or language, for report text")
 
 
-def label_settings(args: argparse.Namespace) -> "Labels":
+def label_settings(args: argparse.Namespace) -> Labels:
     """The workspace's `labels` section, if this is one, with the options of `add_label_options`."""
     from pydantic import ValidationError
 
@@ -122,7 +122,7 @@ def run(args: argparse.Namespace) -> None:
     _print(table, args.show_dates)
 
 
-def _print(table: "LabelTable", with_dates: bool) -> None:
+def _print(table: LabelTable, with_dates: bool) -> None:
     import pandas as pd
 
     from monai_siaug.labels.label_table import DETAILS

@@ -81,7 +81,7 @@ def _run_training(args: argparse.Namespace) -> None:
     distributed.leave()
 
 
-def workspace_params() -> "Params":
+def workspace_params() -> Params:
     from monai_siaug.params import load_params
     from monai_siaug.workspace.template import refuse_other_format
 
@@ -89,7 +89,7 @@ def workspace_params() -> "Params":
     return load_params()
 
 
-def spread_over_processes(params: "Params", arguments: list[str]) -> None:
+def spread_over_processes(params: Params, arguments: list[str]) -> None:
     from monai_siaug.training.launch import hand_over
 
     hand_over(params, arguments)

@@ -153,7 +153,7 @@ class Ledger:
         if not file.is_file():
             raise SiaugError(f"{file} is missing. siaug-score keeps its results there, beside {scores.name}.")
         try:
-            with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", PATIENCE, uri=True)) as db:
+            with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", timeout=PATIENCE, uri=True)) as db:
                 ledger = cls(db)
                 if ledger.format(file) < FORMAT:
                     raise SiaugError(f"{file} is from release 0.1.0. Run siaug-score once to upgrade it.")

@@ -26,8 +26,8 @@ def _write(content: Any, path: Path) -> None:
     # Through memory: torch reports a full disk as an internal error, and Python says what it is.
     serialised = io.BytesIO()
     torch.save(content, serialised)
-    with replacing(path) as scratch:
-        scratch.write_bytes(serialised.getbuffer())
+    with replacing(path) as scratch, serialised.getbuffer() as written:
+        scratch.write_bytes(written)
 
 
 def write_record(record: dict[str, Any], path: Path) -> None:
@@ -46,7 +46,7 @@ def _is_intact(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return archive.testzip() is None
-    except (zipfile.BadZipFile, EOFError, ValueError):
+    except zipfile.BadZipFile, EOFError, ValueError:
         return False
 
 
@@ -58,7 +58,7 @@ def read_record(path: Path) -> dict[str, Any]:
         raise Damaged(f"{path} is damaged, or is no file of torch's.")
     try:
         record = torch.load(path, map_location="cpu", weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError):
+    except pickle.UnpicklingError, RuntimeError:
         raise SiaugError(f"{path} holds more than weights.") from None
     if _OURS in getattr(record, "_metadata", {}):
         record = record._metadata[_OURS] | {"weights": dict(record)}

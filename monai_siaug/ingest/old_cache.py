@@ -7,6 +7,7 @@ from ruamel.yaml import YAML
 
 from monai_siaug import paths
 from monai_siaug.ingest.store import INDEX
+from monai_siaug.storage.presence import is_there
 
 # They hold pixels or file names, and are no longer cached.
 _FILES = ["data/manifest.csv", "data/contact-sheet.png", "reports/report.html"]
@@ -18,7 +19,7 @@ def clear_old_cache() -> int:
 
     with Repo() as repo, repo.lock:
         for output in [str(paths.STORE), *_FILES]:
-            if Path(output).exists():
+            if is_there(Path(output)):
                 repo.unprotect(output)  # it may be a link into the cache
         objects, runs = Path(repo.cache.local.path), Path(repo.stage_cache.cache_dir)
         hashes = _recorded_files([*runs.glob("*/*/*"), *Path().glob("dvc.lock")])

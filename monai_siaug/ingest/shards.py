@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from monai_siaug.storage.atomic import replacing
+from monai_siaug.storage.presence import is_there
 
 CHECKED = "checked.json"  # each shard's size and times when it was last known to be whole
 
@@ -31,7 +32,7 @@ class Shards:
         assert picture.nbytes == self.size**2
         number, row = divmod(slot, self.per_shard)
         file = self._file(number)
-        with file.open("rb+" if file.exists() else "wb") as shard:
+        with file.open("rb+" if is_there(file) else "wb") as shard:
             shard.seek(row * picture.nbytes)
             shard.write(picture.tobytes())
         self._unsynced.add(file)

@@ -14,6 +14,7 @@ from tqdm import tqdm
 from monai_siaug.errors import SiaugError
 from monai_siaug.ingest.shards import Shards, digest_of
 from monai_siaug.storage.parquet import read_parquet, write_parquet
+from monai_siaug.storage.presence import is_there
 from monai_siaug.xray.version import PIXEL_PIPELINE, check_pipeline
 
 INDEX = "index.parquet"
@@ -67,7 +68,7 @@ class Store:
         self._checked = np.zeros(len(self._digests), bool)
         try:
             self._maps = self._shards.maps(len(self._digests))
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             raise self._damaged() from None
 
     def slots(self, digests: pd.Series) -> np.ndarray:
@@ -108,7 +109,7 @@ class StoreWriter:
         check_pipeline(pipeline or PIXEL_PIPELINE)
         self.folder = folder
         self._pending: list[dict[str, Any]] = []
-        index, self._facts = _read_index(folder) if (folder / INDEX).exists() else (_frame([]), {})
+        index, self._facts = _read_index(folder) if is_there(folder / INDEX) else (_frame([]), {})
         if self._facts.get("size") != size or pipeline not in (None, self._facts["pipeline"]):
             index = _frame([])
             self._facts = {"size": size, "per_shard": SHARD_BYTES // size**2}

@@ -32,7 +32,7 @@ class Candidate:
     encoder: EncoderChoice
     start: Pretraining | Literal["imagenet", "scratch", "teachers"]
     recipe: Kind | Literal["distil"]
-    probe: "Candidate | None" = None  # whose head the paper's fine-tune starts from
+    probe: Candidate | None = None  # whose head the paper's fine-tune starts from
 
     @property
     def folder(self) -> Path:

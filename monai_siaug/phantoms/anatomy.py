@@ -25,7 +25,7 @@ class Build:
     breasts: float
 
     @classmethod
-    def random(cls, rng: np.random.Generator, female: bool) -> "Build":
+    def random(cls, rng: np.random.Generator, female: bool) -> Build:
         return cls(
             width=rng.uniform(0.66, 0.8),
             diaphragm=rng.uniform(0.4, 0.56),

@@ -48,7 +48,7 @@ def _record(tag: Tag) -> dict[str, Any]:
     try:
         record, _ = json.JSONDecoder().raw_decode(tag.body)  # a signature may follow
         refuse_newer(f"The tag {tag.name}", record["format"], FORMAT)
-    except (ValueError, TypeError, KeyError):
+    except ValueError, TypeError, KeyError:
         return {}
     return record
 

@@ -19,7 +19,7 @@ class Case(NamedTuple):
     source: str
 
 
-def extremes(truth: np.ndarray, probabilities: np.ndarray) -> dict[str, int]:
+def extremes(truth: np.ndarray, probabilities: np.ndarray) -> dict[str, np.intp]:
     present, absent = np.flatnonzero(truth == 1), np.flatnonzero(truth == 0)
     return {
         "Best positive": present[probabilities[present].argmax()],

@@ -12,6 +12,7 @@ from monai_siaug.deployed.model_file import ModelInfo, OnnxModel
 from monai_siaug.splits.seen import Seen
 from monai_siaug.splits.split_file import read_split
 from monai_siaug.storage.hashes import file_hash
+from monai_siaug.storage.presence import is_there
 
 SAME_PICTURE = "the model has seen a picture of its patient"
 SAME_ID = "the model has seen its patient id"
@@ -63,7 +64,7 @@ class Exposure:
     @classmethod
     def of(cls, info: ModelInfo) -> Self:
         """The model's own record. For one that has none, this workspace's splits are the best guess."""
-        if not has_record(info) and (paths.SPLITS / "pool.parquet").is_file():
+        if not has_record(info) and is_there(paths.SPLITS / "pool.parquet"):
             return cls.of_splits(paths.SPLITS, info)
         return cls(_recorded(info, "trained"), _recorded(info, "chosen"), info.seen.get("complete", False))
 

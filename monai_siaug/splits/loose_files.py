@@ -23,6 +23,7 @@ from monai_siaug.splits.pseudonyms import add_pseudonyms, listed
 from monai_siaug.splits.secret import KEY, Secret
 from monai_siaug.splits.split_file import unpack
 from monai_siaug.storage.parquet import read_parquet
+from monai_siaug.storage.presence import is_there
 
 
 def cohort_from_files(
@@ -62,7 +63,7 @@ def cohort_from_files(
             f"Warning: {unidentified:,} images have no patient id, so intervals may be too narrow.",
             file=sys.stderr,
         )
-    if KEY.is_file() and (paths.STORE / INDEX).is_file():
+    if is_there(KEY) and is_there(paths.STORE / INDEX):
         used["picture"] = _with_known_copies(used.digest, store, secret)
     table, names, targets = unpack(used)
     return Cohort.of(table.join(used[["path", *HEADER_IDS]]), names, targets, store), dict(left_out)

@@ -13,6 +13,7 @@ from monai_siaug import paths
 from monai_siaug.params.data import DataSet, Split
 from monai_siaug.splits.split_file import PSEUDONYMS
 from monai_siaug.storage.parquet import read_parquet, write_parquet
+from monai_siaug.storage.presence import is_there
 
 PARTS_FILE = paths.DATA / "parts.parquet"
 NAMES = ["patient", *PSEUDONYMS]
@@ -30,7 +31,7 @@ class PartsRecord:
     def open(cls, entry: DataSet, split: Split) -> Self:
         """Other settings ask for another split, so they start an empty one."""
         settings = split.model_dump(exclude={"label_fraction"}) | {"test_from": str(entry.test_from or "")}
-        if not PARTS_FILE.exists():
+        if not is_there(PARTS_FILE):
             return cls(settings=settings)
         rows, facts = read_parquet(PARTS_FILE)
         if changed := [name for name, value in settings.items() if facts["settings"].get(name) != value]:

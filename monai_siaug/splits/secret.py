@@ -13,6 +13,7 @@ import pandas as pd
 
 from monai_siaug.errors import SiaugError
 from monai_siaug.storage.atomic import replacing
+from monai_siaug.storage.presence import is_there
 
 KEY = Path(".secret/key")
 KEY_ID = Path("secret.id")  # goes into Git, so that a clone knows that it lacks the key
@@ -26,13 +27,13 @@ class Secret:
     @classmethod
     def at_hand(cls) -> Self:
         """This workspace's secret, or else one that lasts as long as the process and matches no model."""
-        return cls(KEY.read_bytes().strip() if KEY.is_file() else _PASSING_KEY)
+        return cls(KEY.read_bytes().strip() if is_there(KEY) else _PASSING_KEY)
 
     @classmethod
     def of_workspace(cls, used_before: str = "") -> Self:
         """Made on first use. `used_before` is the id that other files of the workspace name, if any."""
-        expected = KEY_ID.read_text().strip() if KEY_ID.is_file() else used_before
-        if not KEY.is_file() and not expected:
+        expected = KEY_ID.read_text().strip() if is_there(KEY_ID) else used_before
+        if not is_there(KEY) and not expected:
             KEY.parent.mkdir(mode=0o700, exist_ok=True)
             (KEY.parent / ".gitignore").write_text("*\n")
             with replacing(KEY) as scratch:
@@ -40,12 +41,12 @@ class Secret:
         secret = cls.at_hand()
         if expected not in ("", secret.id):
             raise SiaugError(
-                f"{KEY} is {'not the secret that keyed this workspace' if KEY.is_file() else 'missing'}. "
+                f"{KEY} is {'not the secret that keyed this workspace' if is_there(KEY) else 'missing'}. "
                 "Neither Git nor the DVC remote holds it, so copy it from your backup. If it is lost for "
                 f"good, make {KEY_ID} an empty file to go on with new pseudonyms. Earlier models "
                 "can then no longer be checked against your patients."
             )
-        if not (expected and KEY_ID.is_file()):
+        if not (expected and is_there(KEY_ID)):
             with replacing(KEY_ID) as scratch:
                 scratch.write_text(secret.id + "\n")
         return secret

@@ -48,7 +48,7 @@ def require_support(targets: np.ndarray, patients: ArrayLike, part: str = "valid
 def ratio(part: ArrayLike, whole: ArrayLike) -> np.ndarray:
     """A share that is NaN, without a warning, where there is nothing to take a share of."""
     with np.errstate(invalid="ignore"):
-        return np.true_divide(part, whole)
+        return np.asarray(part) / np.asarray(whole)
 
 
 class Ranking:

@@ -62,7 +62,7 @@ def _directory(
 ) -> tuple[zipfile.ZipFile, dict[str, zipfile.ZipInfo]]:
     try:
         opened = zipfile.ZipFile(archive)
-    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+    except zipfile.BadZipFile, NotImplementedError, ValueError:
         raise BadArchive("the archive is truncated or damaged") from None
     inflated = sum(entry.file_size for entry in opened.infolist())
     if inflated > max(ALWAYS_ALLOWED_BYTES, MAX_INFLATION * size):

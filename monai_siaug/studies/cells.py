@@ -28,7 +28,7 @@ class Cell:
     """`start` is another cell, a baseline's start, or for "pretrain" the method, which is then probed."""
 
     job: Literal["pretrain", "probe", "finetune"]
-    start: "Cell | str"
+    start: Cell | str
     settings: Training
     site: str | None = None
     label_share: float = 1.0

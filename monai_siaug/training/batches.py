@@ -1,8 +1,7 @@
 """Batches of pictures on the device, from memory or streamed, in an order fixed by the seed and step."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
@@ -23,19 +22,10 @@ def stream(cohort: Cohort, batches: Iterable[np.ndarray], device: torch.device) 
     def read(indices: np.ndarray) -> Tensor:
         return torch.from_numpy(cohort.pictures(indices))
 
-    def deliver(reading: Future[Tensor]) -> Tensor:
-        # Pinned here, not by the readers: another thread's allocation would break a graph's capture.
-        pictures = reading.result().pin_memory() if device.type == "cuda" else reading.result()
-        return pictures.to(device, non_blocking=True)
-
     with ThreadPoolExecutor(READ_AHEAD) as readers:
-        ahead: deque[Future[Tensor]] = deque()
-        for indices in batches:
-            ahead.append(readers.submit(read, indices))
-            if len(ahead) > READ_AHEAD:
-                yield deliver(ahead.popleft())
-        while ahead:
-            yield deliver(ahead.popleft())
+        for pictures in readers.map(read, batches, buffersize=READ_AHEAD):
+            # Pinned here, not by the readers: another thread's allocation would break a graph's capture.
+            yield (pictures.pin_memory() if device.type == "cuda" else pictures).to(device, non_blocking=True)
 
 
 def in_order(count: int, batch_size: int) -> list[np.ndarray]:

@@ -9,6 +9,7 @@ from tqdm import tqdm
 from monai_siaug import paths
 from monai_siaug.encoders.torch_files import Damaged, read_record, write_record
 from monai_siaug.errors import SiaugError
+from monai_siaug.storage.presence import is_there
 from monai_siaug.training import distributed
 
 
@@ -71,7 +72,7 @@ class Checkpoints:
 def _read_if_whole(path: Path) -> dict[str, Any]:
     """A checkpoint only saves time, so a damaged one must not stand in the way of training."""
     try:
-        return read_record(path) if path.exists() else {}
+        return read_record(path) if is_there(path) else {}
     except Damaged:
         if distributed.is_writer():
             tqdm.write(f"{path} is damaged, so it is not used.")

@@ -67,7 +67,7 @@ class Supervised(nn.Module):
     def encoder(self) -> nn.Module:
         return self.classifier.encoder
 
-    def train(self, mode: bool = True) -> "Supervised":
+    def train(self, mode: bool = True) -> Supervised:
         self.classifier.train(mode and not self.frozen_norm)
         return self
 

@@ -33,7 +33,7 @@ class Folds:
     count: int  # 0 without cross-validation
 
     @classmethod
-    def of(cls, training: Cohort, settings: Training) -> "Folds":
+    def of(cls, training: Cohort, settings: Training) -> Folds:
         return cls(training, fold_count(settings, len(training)))
 
     def held_out(self, fold: int | None) -> np.ndarray:

@@ -4,7 +4,6 @@ import ctypes
 import os
 import platform
 import sys
-from typing import TypeVar
 
 import torch
 from torch import nn
@@ -12,8 +11,6 @@ from torch import nn
 from monai_siaug.params.training import Runtime
 from monai_siaug.training import distributed
 from monai_siaug.training.gpu_support import gpu_problem
-
-Network = TypeVar("Network", bound=nn.Module)
 
 # Compiling takes about a minute, which a run earns back after about this many input pixels.
 PIXELS_WORTH_COMPILING = 4e10
@@ -29,7 +26,7 @@ def _reuse_freed_memory() -> None:
         mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
 
 
-def prepare_process(runtime: Runtime) -> "Hardware":
+def prepare_process(runtime: Runtime) -> Hardware:
     """Join the other ranks and make the process-wide settings. A bundle or a stage calls this first."""
     hardware = Hardware(runtime)
     distributed.join(hardware.device)
@@ -60,7 +57,7 @@ class Hardware:
         # The cache of cast weights would go stale inside a CUDA graph.
         return torch.autocast(self.device.type, torch.bfloat16, self.bf16, cache_enabled=False)
 
-    def place(self, network: Network) -> Network:
+    def place[Network: nn.Module](self, network: Network) -> Network:
         return network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def compiles(self, pixels: float) -> bool:

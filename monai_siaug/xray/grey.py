@@ -23,7 +23,7 @@ class Window:
     function: str = "LINEAR"
 
     @classmethod
-    def between(cls, black: float, white: float) -> "Window":
+    def between(cls, black: float, white: float) -> Window:
         return cls((black + white) / 2, white - black, "LINEAR_EXACT")
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
@@ -59,7 +59,7 @@ class Lut:
     def __call__(self, values: np.ndarray) -> np.ndarray:
         return np.interp(values, self.first + np.arange(len(self.entries)), self.entries)
 
-    def unit(self) -> "Lut":
+    def unit(self) -> Lut:
         """Scaled to 0..1. Entries that overflow the declared range, or fit in a quarter of it, win."""
         used = int(self.entries.max()).bit_length()
         bits = self.bits if used <= self.bits <= used + 1 else used

@@ -91,7 +91,7 @@ def opened(path: Path) -> Iterator[tuple[BinaryIO, str]]:
             kind = recognise(stream.read(SNIFFED_BYTES), path)
             stream.seek(0)
             yield stream, kind
-    except (NotAnImage, UnreadableImage):
+    except NotAnImage, UnreadableImage:
         raise
     except archives.BadArchive as error:
         raise UnreadableImage(str(error)) from None

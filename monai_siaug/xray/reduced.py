@@ -27,7 +27,7 @@ def decode_reduced(stream: bytes, size: int, bits: int, signed: bool) -> np.ndar
         image._size = (columns + -columns % step, rows + -rows % step)
         image.reduce = halvings
         image.load()
-    except (OSError, SyntaxError, ValueError):  # too few wavelet levels, or damage
+    except OSError, SyntaxError, ValueError:  # too few wavelet levels, or damage
         return None
     coarse = np.pad(np.asarray(image) >> (16 - bits), (0, 1), "edge").astype(np.float32)
     # Each coarse sample lies on the first pixel of its block, not in the middle.

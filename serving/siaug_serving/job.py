@@ -23,7 +23,7 @@ class Job:
     timeout: float
     known: Container[str | bytes] = ()  # the contents and locations of files that need no decoding
 
-    def run(self, sources: list[InputFile]) -> Generator[tuple[InputFile, Film], None, None]:
+    def run(self, sources: list[InputFile]) -> Generator[tuple[InputFile, Film]]:
         """On a CPU each worker reads and infers, sharing the weights that were loaded before the fork.
 
         With CUDA they only read, and this process alone uses the GPU.

@@ -23,7 +23,7 @@ from siaug_serving.rows import RowFormat
 @contextmanager
 def writing(file: Path) -> Iterator[Ledger]:
     try:
-        with closing(sqlite3.connect(file, PATIENCE)) as db:
+        with closing(sqlite3.connect(file, timeout=PATIENCE)) as db:
             ledger = Ledger(db)
             # With an exclusive lock the write-ahead log needs no shared memory, which network drives lack.
             db.execute("PRAGMA locking_mode = EXCLUSIVE")

@@ -41,7 +41,7 @@ class Targets:
     formats: dict[str, RowFormat]
 
     @classmethod
-    def of(cls, names: dict[str, str | Path | None], labels: list[str]) -> "Targets":
+    def of(cls, names: dict[str, str | Path | None], labels: list[str]) -> Targets:
         files = {kind: _writable_path(name) for kind, name in names.items() if name}
         if len(set(files.values())) < len(files):
             raise SiaugError("Two outputs have the same name. Give each its own.")

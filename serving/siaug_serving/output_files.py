@@ -18,6 +18,7 @@ from monai_siaug.deployed.ledger import Ledger
 from monai_siaug.errors import SiaugError
 from monai_siaug.storage.atomic import replacing
 from monai_siaug.storage.hashes import file_hash
+from monai_siaug.storage.presence import is_there
 from siaug_serving.rows import RowFormat
 
 log = logging.getLogger(__name__)
@@ -26,7 +27,7 @@ EMBEDDINGS_MARK = b"siaug-score embeddings, format 1"
 
 
 def holds_data(file: Path) -> bool:
-    return file.exists() and file.stat().st_size > 0
+    return is_there(file) and file.stat().st_size > 0
 
 
 class OutputFile(ABC):
@@ -53,7 +54,7 @@ class OutputFile(ABC):
 
     def update(self) -> None:
         self.refuse_if_unrelated()
-        present = file_hash(self.file) if self.file.exists() else None
+        present = file_hash(self.file) if is_there(self.file) else None
         ours = self.ledger.fact(self.kind) or []
         if [present] == ours[:1] and not self.ledger.value("SELECT 1 FROM behind WHERE copy = ?", self.kind):
             return
@@ -61,7 +62,7 @@ class OutputFile(ABC):
             log.warning("%s is not as the last run left it. It is kept as %s.", self.file, self.keep_aside())
         with replacing(self.file) as scratch:
             self.write(scratch)
-            if self.file.exists():
+            if is_there(self.file):
                 shutil.copymode(self.file, scratch)
                 with suppress(OSError, AttributeError):  # not our group, or no groups on this system
                     os.chown(scratch, -1, self.file.stat().st_gid)

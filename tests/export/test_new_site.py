@@ -39,7 +39,7 @@ def test_the_new_file_is_calibrated_and_meets_each_finding_s_target(site):
     before, *others = site.old.run(site.pictures, model_file.OUTPUTS)
     after, distances, embedding, maps = site.new.run(site.pictures, model_file.OUTPUTS)
     logits = np.log(before[:, [1]] / (1 - before[:, [1]]))
-    expected = LogisticRegression(C=np.inf).fit(logits, site.table.Edema).predict_proba(logits)[:, 1]
+    expected = LogisticRegression(alpha=0).fit(logits, site.table.Edema).predict_proba(logits)[:, 1]
     np.testing.assert_allclose(after[:, 1], expected, atol=0.02)
     np.testing.assert_allclose(expit(maps.mean((2, 3))), after, atol=1e-4)
     np.testing.assert_array_equal(embedding, others[1])

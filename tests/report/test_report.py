@@ -97,7 +97,9 @@ def test_operating_points_use_the_file_s_thresholds(made):
         made.test.targets[:, 1],
         made.probabilities[:, 1] >= 0.48,
     )
-    (npv, ppv), (specificity, sensitivity), *_ = sklearn.precision_recall_fscore_support(truth, called)
+    (npv, ppv), (specificity, sensitivity), *_ = sklearn.precision_recall_fscore_support(
+        truth, called, average=None
+    )
     assert [edema[name] for name in ("sensitivity", "specificity", "ppv", "npv")] == close(
         [sensitivity, specificity, ppv, npv]
     )

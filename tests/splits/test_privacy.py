@@ -9,6 +9,7 @@ import pytest
 
 from monai_siaug import paths
 from monai_siaug.errors import SiaugError
+from monai_siaug.ingest.store import INDEX
 from monai_siaug.params.labels import Labels
 from monai_siaug.splits.cohort import load_cohort
 from monai_siaug.splits.loose_files import cohort_from_files
@@ -68,6 +69,17 @@ def test_a_lost_secret_stops_until_the_user_gives_it_up(workspace):
     KEY_ID.write_text("")
     assert run_stages().part.equals(before.part)
     assert set(load_cohort("pool").table.secret_id) == {KEY_ID.read_text().strip()}
+
+
+@pytest.mark.parametrize("record", [KEY, PARTS_FILE, paths.STORE / INDEX], ids=["secret", "parts", "store"])
+def test_a_record_that_cannot_be_looked_at_is_not_taken_for_absent(workspace, record):
+    hospital()
+    run_stages()
+    record.unlink()
+    record.symlink_to(record.name)  # a loop, since root may look at any file
+    with pytest.raises(OSError, match=record.name):
+        run_stages()
+    assert record.is_symlink()
 
 
 def test_the_first_releases_parts_are_kept_and_its_splits_compared(workspace, tmp_path):

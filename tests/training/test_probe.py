@@ -40,7 +40,7 @@ def test_the_l2_probe_is_scikit_learns_on_the_known_rows():
     ((weight, bias),) = l2_heads(torch.tensor(features), torch.tensor(targets), [0.05])
     standard = StandardScaler().fit_transform(features)
     for label, known in enumerate(np.isfinite(targets).T):
-        oracle = LogisticRegression(C=1 / (0.05 * 200), tol=1e-9).fit(standard[known], targets[known, label])
+        oracle = LogisticRegression(alpha=0.05 * 200, tol=1e-9).fit(standard[known], targets[known, label])
         found = features @ weight[label].numpy() + bias[label].item()
         np.testing.assert_allclose(found, oracle.decision_function(standard), atol=2e-3)
 
@@ -54,7 +54,7 @@ def test_correlated_labels_are_one_regression_on_a_shared_and_an_own_copy_of_the
     own, shared = np.kron(np.eye(3), features), np.kron([[1], [-1], [1]], features)
     biases = np.kron(np.eye(3), np.full((100, 1), 100))  # large, so that the penalty spares them
     stacked = np.c_[0.8**0.5 * own, 0.2**0.5 * shared, biases]
-    oracle = LogisticRegression(C=1 / (0.5 * 100), fit_intercept=False, solver="newton-cholesky", tol=1e-10)
+    oracle = LogisticRegression(alpha=0.5 * 100, fit_intercept=False, solver="newton-cholesky", tol=1e-10)
     expected = oracle.fit(stacked, targets.T.ravel()).decision_function(stacked)
     np.testing.assert_allclose((features @ weight.numpy().T + bias.numpy()).T.ravel(), expected, atol=2e-3)
 
@@ -125,7 +125,7 @@ def test_the_weakest_penalty_converges_on_correlated_features_and_a_rare_label()
     targets = causes[:, ::4].sum(1, keepdims=True) + random.normal(0, 3, (2000, 1)) > 8
     *_, (weight, bias) = l2_heads(torch.tensor(features).float(), torch.tensor(targets).float())
     standard = StandardScaler().fit_transform(features)
-    oracle = LogisticRegression(C=1 / (PENALTIES[-1] * 2000), solver="newton-cholesky", tol=1e-10)
+    oracle = LogisticRegression(alpha=PENALTIES[-1] * 2000, solver="newton-cholesky", tol=1e-10)
     expected = oracle.fit(standard, targets[:, 0]).decision_function(standard)
     np.testing.assert_allclose(features @ weight[0].numpy() + bias.item(), expected, atol=0.05)
 

@@ -16,7 +16,7 @@ class MomentumCopy(nn.Module):
         super().__init__()
         self.network = copy.deepcopy(leader).requires_grad_(False).eval()
 
-    def train(self, mode: bool = True) -> "MomentumCopy":
+    def train(self, mode: bool = True) -> MomentumCopy:
         return self
 
     @torch.no_grad()

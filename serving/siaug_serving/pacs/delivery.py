@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 
 from monai_siaug.workers import WorkerLost, map_isolated
@@ -114,11 +114,11 @@ class Courier:
                 f"Studies whose {route.name} wait until an image can be read: {left:,}"
             )
 
-    def _attempts(self, route: Route, orders: Iterator[Order]) -> Generator[tuple[Order, Answer], None, None]:
+    def _attempts(self, route: Route, orders: Iterator[Order]) -> Generator[tuple[Order, Answer]]:
         if not route.sink.shares_work:
             yield from ((order, route.store(route.make(order))) for order in orders)
             return
-        batches = iter(lambda: list(islice(orders, BATCH)), [])
+        batches = map(list, batched(orders, BATCH, strict=False))
         done = map_isolated(route.worker, batches, processes=self.job.workers, timeout=self.job.timeout)
         with closing(done):
             for batch, answers in done:

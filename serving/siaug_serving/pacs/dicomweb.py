@@ -37,7 +37,7 @@ class Server:
     prefix: str = "SIAUG_PACS"  # of the variables that hold its credentials
 
     @classmethod
-    def at(cls, address: str, timeout: float, prefix: str = "SIAUG_PACS") -> "Server":
+    def at(cls, address: str, timeout: float, prefix: str = "SIAUG_PACS") -> Server:
         try:
             parts = urlsplit(address)
             has_host = parts.hostname and parts.port != 0

@@ -49,6 +49,6 @@ def _holds(character_set: str, text: str) -> bool:
         return False
     try:
         text.encode(python_encoding[character_set])
-    except (KeyError, UnicodeError):
+    except KeyError, UnicodeError:
         return False
     return True

@@ -32,7 +32,7 @@ def test_the_readme_leads_to_a_report_in_the_pacs_each_night(ward, orthanc, monk
     (ward.root / "opt/siaug/bin").symlink_to(Path(sys.executable).parent)
     script = "".join(blocks("serving/README.md"))
     script = re.sub(
-        r"^(useradd|python3 -m venv|\S+/pip install) .*| -g siaug", "", script, flags=re.MULTILINE
+        r"^(useradd|python\S+ -m venv|\S+/pip install) .*| -g siaug", "", script, flags=re.MULTILINE
     )
     script = re.sub(r"/(opt|var|etc)/", rf"{ward.root}/\1/", script)
     examples = {
