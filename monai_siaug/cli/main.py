@@ -3,6 +3,7 @@
 import argparse
 import atexit
 import gc
+import os
 import sys
 
 from monai_siaug.cli import (
@@ -42,9 +43,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(arguments: list[str] | None = None) -> int:
     args = build_parser().parse_args(arguments)
-    # The collector would spend seconds searching the objects of torch and MONAI, on import and at exit.
-    gc.set_threshold(10_000)
-    atexit.register(gc.freeze)
+    gc.set_threshold(10_000)  # or importing torch and MONAI spends seconds in the collector
+    atexit.register(_skip_last_collection)
     try:
         args.run(args)
     except ModuleNotFoundError as error:
@@ -57,6 +57,12 @@ def main(arguments: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def _skip_last_collection() -> None:
+    """It takes seconds. Triton would then list each of its objects as a leak, after our last line."""
+    gc.freeze()
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
 def _fail(message: str) -> int:
