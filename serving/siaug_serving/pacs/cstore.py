@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from pydicom import dcmread, uid
 from pynetdicom import AE, Association, evt
+from pynetdicom.pdu import A_ASSOCIATE_RJ
 from pynetdicom.status import code_to_category
 
 from monai_siaug.errors import SiaugError
@@ -71,11 +72,14 @@ class StorageServer(Sink):
                 self._parts["title"],
             )
             tls = (ssl.create_default_context(), host) if self._parts["tls"] else None
+            # `is_rejected` misses a peer that rejects and hangs up before pynetdicom starts to wait.
+            received: set[type] = set()
+            handlers = [*PROMPT, (evt.EVT_PDU_RECV, lambda event: received.add(type(event.pdu)))]
             self._association = self._entity.associate(
-                host, port, ae_title=title, tls_args=tls, evt_handlers=PROMPT
+                host, port, ae_title=title, tls_args=tls, evt_handlers=handlers
             )
-        if self._association.is_rejected:
-            raise OSError(f"it rejects calls from {self._entity.ae_title}, which SIAUG_AE_TITLE sets")
+            if A_ASSOCIATE_RJ in received:
+                raise OSError(f"it rejects calls from {self._entity.ae_title}, which SIAUG_AE_TITLE sets")
         if self._association.rejected_contexts and not self._association.accepted_contexts:
             raise OSError("it accepts neither structured reports nor secondary captures")
         if not self._association.is_established:

@@ -1,10 +1,12 @@
 import shutil
+import time
 from contextlib import contextmanager
 
 import pytest
 from pydicom.uid import ComprehensiveSRStorage, ImplicitVRLittleEndian
 from pynetdicom import AE, evt
 
+from siaug_serving.pacs import cstore
 from tests.serving.pacs.studies import study_uid, write_film
 
 
@@ -43,7 +45,9 @@ def test_a_lost_ledger_doubles_no_report(ward, orthanc):
     assert orthanc.reports_by_study() == {study_uid(1): 1}
 
 
-def test_a_wrong_title_is_named(ward, orthanc):
+@pytest.mark.parametrize("delay", [0, 0.5], ids=["prompt", "rejected before we listen"])
+def test_a_wrong_title_is_named(ward, orthanc, monkeypatch, delay):
+    monkeypatch.setattr(cstore, "PROMPT", [*cstore.PROMPT, (evt.EVT_REQUESTED, lambda _: time.sleep(delay))])
     write_film(ward.inbox, 1)
     assert ward.score("--send", orthanc.node.replace("PACS", "OTHER")) == 5 and "rejects" in ward.said
 
