@@ -152,7 +152,7 @@ def _die_with_parent() -> None:
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
         parent = multiprocessing.parent_process()
-        if parent and not parent.is_alive():
+        if parent and parent.pid != os.getppid():  # `is_alive` watches a pipe that siblings hold open
             os._exit(1)
 
 

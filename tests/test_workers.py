@@ -98,3 +98,26 @@ def test_a_container_quota_limits_the_cores(tmp_path, monkeypatch):
     assert usable_cores() == 8
     workers.CPU_QUOTA.write_text("250000 100000\n")
     assert usable_cores() == 3
+
+
+def test_a_worker_ends_even_if_its_parent_was_killed_while_it_started():
+    program = """
+import os, signal, time
+from monai_siaug import workers
+
+def late(real=workers._die_with_parent):
+    time.sleep(delay)
+    real()
+
+def items():
+    global delay
+    for delay in (0.2, 0.6):  # the second worker holds the first one's pipes open
+        yield delay
+    os.kill(os.getpid(), signal.SIGKILL)
+
+workers._die_with_parent = late
+list(workers.map_isolated(lambda: abs, items(), processes=3))
+"""
+    # The output ends only when every worker has closed it.
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=10)
+    assert done.returncode == -signal.SIGKILL
