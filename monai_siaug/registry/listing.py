@@ -49,7 +49,7 @@ def listing(repo: str | Path = ".") -> str:
         ]
         rows.append([cell or "-" for cell in cells])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths, strict=False)).rstrip() for row in rows]
+    lines = ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows]
     if any(version.record.get("mined_reference") for version in versions):
         lines.append(f"* {MINED}, not a radiologist's")
     for stage, (holder, promotion) in held.items():
