@@ -17,7 +17,7 @@ class EncoderChoice(Section):
     size: Side | None = None  # the side at which its classifiers read a picture; None for data.size
     blocks: Count | None = None
     frozen_blocks: Natural = 0
-    candidates: list[Kind] = Field(default=["frozen", "probe", "finetune", "baseline"], min_length=1)
+    candidates: list[Kind] = ["frozen", "probe", "finetune", "baseline"]
     # These replace the keys of the `finetune` section.
     epochs: Epochs | None = None
     batch_size: Annotated[Count, Field(ge=2)] | None = None

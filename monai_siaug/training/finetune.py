@@ -45,9 +45,10 @@ def finetuning_epochs(settings: Finetune, images: int) -> int:
     return max(least, round(scale / images ** (1 / 3)))
 
 
-def finetuning_views(settings: Finetune, start: Path | str) -> LabelledViews:
-    """Mixing slows the overfitting of a pretrained encoder; a baseline gains nothing from it."""
-    return LabelledViews(settings.as_in_paper, mixing=0.5 if is_pretrained(start) else 0)
+def finetuning_views(settings: Finetune, start: Path | str, encoder: Encoder) -> LabelledViews:
+    """Mixing slows the overfitting of a pretrained ResNet. It only holds back a brief, layer-wise run."""
+    mixes = is_pretrained(start) and not encoder.blocks
+    return LabelledViews(settings.as_in_paper, mixing=0.5 if mixes else 0)
 
 
 class Supervised(nn.Module):

@@ -1,10 +1,10 @@
-"""How long a run will take, and the epochs that make it fit the time at hand."""
+"""How long a run will take."""
 
 import os
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 from monai_siaug.errors import SiaugError
 from monai_siaug.export.safeguards import TRAINING_IMAGES
@@ -56,16 +56,16 @@ def workload(params: Params) -> Workload:
     return Workload(len(images), labelled, each * len(images) / usable_cores())
 
 
-def _training_images(params: Params, work: Workload) -> int:
+def training_images(params: Params, work: Workload) -> int:
     return max(1, round(work.labelled * (1 - params.split.validation - params.split.test)))
 
 
-def _epochs(params: Params, choice: EncoderChoice, work: Workload) -> int:
-    return finetuning_epochs(params.for_encoder(choice).finetuning, _training_images(params, work))
+def epochs_of(params: Params, choice: EncoderChoice, work: Workload) -> int:
+    return finetuning_epochs(params.for_encoder(choice).finetuning, training_images(params, work))
 
 
 def estimate_minutes(params: Params, work: Workload, rates: Rates) -> float:
-    train = _training_images(params, work)
+    train = training_images(params, work)
     validation, test = (work.labelled * share for share in (params.split.validation, params.split.test))
     pool, folds = work.images - validation - test, fold_count(params, train)
     seconds, exported = FIXED_SECONDS + work.decoding, []
@@ -80,7 +80,7 @@ def estimate_minutes(params: Params, work: Workload, rates: Rates) -> float:
         if candidate.recipe == "frozen":  # each is read jittered, and plain too unless it has labels
             scored += min(pool, JITTERED_IMAGES) * (2 - train / max(pool, train))
         if candidate.trains_encoder:
-            epochs = params.distil.epochs if candidate.recipe == "distil" else _epochs(params, choice, work)
+            epochs = params.distil.epochs if candidate.recipe == "distil" else epochs_of(params, choice, work)
             # Each of the folds' models trains on all but one fold.
             trained = epochs * (pool if candidate.recipe == "distil" else train * max(folds, 1))
             scored = validation * (min(epochs, VALIDATIONS_PER_RUN) + folds + 2) + test + train * bool(folds)
@@ -90,56 +90,3 @@ def estimate_minutes(params: Params, work: Workload, rates: Rates) -> float:
     winner = sum(exported) if params.selection.ensemble else max(exported)
     seconds += min(train, TRAINING_IMAGES) * max(map(rates.scoring, params.model.encoder))
     return (seconds + winner * (2 * validation + test)) / 60
-
-
-def _without_twins(params: Params) -> Params:
-    """An encoder that is fine-tuned after pretraining loses its baseline, if another encoder has one.
-
-    The two are much alike, so their time is better spent on the epochs of one.
-    """
-    candidates = params.candidates()
-    tuned = [each.encoder for each in candidates if each.recipe == "finetune"]
-    if all(each.encoder in tuned for each in candidates if each.recipe == "baseline"):
-        return params
-    encoders = [
-        choice.model_dump(exclude_defaults=True)
-        | (
-            {"candidates": [kind for kind in choice.candidates if kind != "baseline"]}
-            if choice in tuned
-            else {}
-        )
-        for choice in params.model.encoder
-    ]
-    return params.changed(model={"encoder": encoders})
-
-
-def fit(params: Params, work: Workload, rates: Rates, minutes: float) -> dict[str, Any]:
-    """The changes to the settings, if any, that shorten all training about alike until it fits.
-
-    From one epoch of each job, the one that is furthest behind gets another, for as long as any fits.
-    """
-    if estimate_minutes(params, work, rates) <= minutes:
-        return {}
-    params = _without_twins(params)
-    choices = params.model.encoder
-    trained = [each.encoder for each in params.candidates() if each.trains_encoder]
-    whole = [*(_epochs(params, choice, work) for choice in choices), params.pretrain.epochs]
-
-    def changes(epochs: list[int]) -> dict[str, Any]:
-        encoders = [
-            choice.model_dump(exclude_defaults=True) | ({"epochs": count} if choice in trained else {})
-            for choice, count in zip(choices, epochs[:-1], strict=True)
-        ]
-        return {"model": {"encoder": encoders}, "pretrain": {"epochs": epochs[-1]}}
-
-    epochs, growing = [1] * len(whole), list(range(len(whole)))
-    while growing:
-        job = min(growing, key=lambda job: epochs[job] / whole[job])
-        epochs[job] += 1
-        if (
-            epochs[job] > whole[job]
-            or estimate_minutes(params.changed(**changes(epochs)), work, rates) > minutes
-        ):
-            epochs[job] -= 1
-            growing.remove(job)
-    return changes(epochs)

@@ -82,15 +82,19 @@ def create_workspace(folder: Path, sites: list[Site], wishes: Wishes) -> str:
 def _fit_to_time(document: Any, params: Params, minutes: float) -> str:
     """The epochs go into params.yaml as numbers, so the run does not depend on this measurement again."""
     from monai_siaug.training.hardware import prepare_process
-    from monai_siaug.workspace.budget import estimate_minutes, fit, workload
+    from monai_siaug.workspace.budget import estimate_minutes, workload
+    from monai_siaug.workspace.shortening import fit
     from monai_siaug.workspace.speeds import Speeds
 
     work = workload(params)
     print(f"Found {work.images:,} images. Timing this machine.", file=sys.stderr)
     speeds = Speeds(params, prepare_process(params.runtime))
     _overwrite(document, changes := fit(params, work, speeds, minutes))
-    estimate = estimate_minutes(params.changed(**changes), work, speeds)
+    estimate = estimate_minutes(fitted := params.changed(**changes), work, speeds)
     told = f"The run should take about {estimate:.0f} minutes on this machine."
+    if dropped := len(params.candidates()) - len(fitted.candidates()):
+        baselines = sum(each.recipe == "baseline" for each in params.candidates())
+        told += f" It leaves out {dropped} of {baselines} supervised baselines."
     if estimate > minutes:
         return f"{told} That is with one epoch of everything, and {minutes:g} minutes are too few for it."
     if changes:

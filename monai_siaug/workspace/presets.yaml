@@ -5,9 +5,9 @@ cpu:
     encoder:
       - {name: resnet18, candidates: [baseline]}
       - {name: "timm:convnext_tiny.fb_in22k", candidates: [frozen], size: 160, blocks: 9}
-      - {name: "timm:convnext_tiny.fb_in22k", candidates: [baseline], blocks: 11, frozen_blocks: 3, epochs: brief, batch_size: 32}
-      - {name: "timm:vit_small_patch14_dinov2.lvd142m", candidates: [finetune, baseline], size: 140, blocks: 9, frozen_blocks: 3, epochs: brief, batch_size: 32}
-  pretrain: {epochs: 2, batch_size: 64, optimiser: adamw, views: {size: 70}, probes: 1}
+      - {name: "timm:convnext_tiny.fb_in22k", candidates: [finetune], blocks: 11, frozen_blocks: 3, epochs: brief, batch_size: 32}
+      - {name: "timm:vit_small_patch14_dinov2.lvd142m", candidates: [frozen, baseline], size: 140, blocks: 9, frozen_blocks: 3, epochs: brief, batch_size: 32}
+  pretrain: {epochs: 1, batch_size: 64, optimiser: adamw, views: {size: 64}, probes: 1}
   probe: {frozen: true}
   finetune: {epochs: short, baselines: [imagenet]}
   selection: {ensemble: true, folds: auto}

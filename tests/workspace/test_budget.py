@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from monai_siaug.params import Params
 from monai_siaug.training.hardware import Hardware
 from monai_siaug.workspace import speeds
-from monai_siaug.workspace.budget import Workload, estimate_minutes, fit
+from monai_siaug.workspace.budget import Workload, estimate_minutes
+from monai_siaug.workspace.shortening import fit
 
 PARAMS = Params.checked(
     {"data": {"sets": {"a": {"role": "train", "images": "."}}}, "finetune": {"epochs": 10, "baselines": []}}
@@ -64,6 +65,28 @@ def test_a_fine_tunes_twin_goes_before_any_epoch_unless_it_is_the_only_baseline(
     fitted = params.changed(**fit(params, WORK, rates(0.006), minutes))
     assert [each.name for each in fitted.candidates()] == left
     assert ({each.epochs for each in fitted.model.encoder} == {10}) == bool(others)
+
+
+@pytest.mark.parametrize(
+    ("labelled", "epochs_in_time", "expected"),
+    [
+        (10_000, 12, {"resnet18": 6, "resnet50": 3, "timm:test_resnet": 3}),
+        (10_000, 8, {"resnet50": 4, "timm:test_resnet": 4}),
+        (10_000, 3, {"timm:test_resnet": 3}),
+        (100_000, 4, {"resnet18": 2, "resnet50": 1, "timm:test_resnet": 1}),  # an epoch is long enough
+    ],
+)
+@pytest.mark.parametrize("kind", ["finetune", "baseline"])
+def test_a_baseline_is_left_out_rather_than_undertrained(labelled, epochs_in_time, expected, kind):
+    encoders = [
+        {"name": "resnet18", "candidates": ["baseline"], "epochs": 8},
+        {"name": "resnet50", "candidates": ["baseline"], "epochs": 4},
+        {"name": "timm:test_resnet", "candidates": [kind], "epochs": 4},
+    ]
+    params = PARAMS.changed(model={"encoder": encoders}, finetune={"baselines": ["imagenet"]})
+    work, machine = Workload(labelled, labelled, decoding=0), rates(600 / (0.7 * labelled))  # 10 minutes each
+    fitted = params.changed(**fit(params, work, machine, 10 * epochs_in_time + 5))
+    assert {each.encoder.name: each.encoder.epochs for each in fitted.candidates()} == expected
 
 
 def test_shortening_a_run_times_no_network_again(monkeypatch):

@@ -68,6 +68,7 @@ train:
       _target_: monai_siaug.training.finetune.finetuning_views
       settings: $@settings.finetuning
       start: "@start"
+      encoder: $@network.encoder
     inferer: "@train::inferer"
     train_handlers: "@train::handlers"
     validation: "@validate::dataset"
