@@ -27,6 +27,13 @@ PHANTOMS = (
 )
 
 
+def tests_pretraining(params: Params, winner: str, baseline: str | None) -> bool:
+    """Whether the baseline has the winner's encoder or, if it is the winner, that of any pretraining."""
+    encoders = {each.name: each.encoder for each in params.candidates()}
+    rivals = [job.encoder for job in params.pretrainings()] if winner == baseline else [encoders.get(winner)]
+    return baseline in encoders and encoders[baseline] in rivals
+
+
 def _remarks(
     params: Params,
     info: ModelInfo,
@@ -38,8 +45,11 @@ def _remarks(
     recipe = {each.name: each.recipe for each in params.candidates()}.get(winner, winner)
     sites = [verdict.at_other_site(site, evidence) for site, evidence in external.items()]
     unequal_start = params.pretrain.start == "imagenet" and params.finetune.baselines == ["scratch"]
+    baseline = comparison["baseline"]
     return [
-        *verdict.against_baseline(test, winner, comparison["baseline"], recipe, pretrained),
+        *verdict.against_baseline(
+            test, winner, baseline, recipe, tests_pretraining(params, winner, baseline)
+        ),
         *([verdict.UNEQUAL_START] if unequal_start and pretrained else []),
         *(
             sites

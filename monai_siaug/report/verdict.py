@@ -71,19 +71,19 @@ def without_patient_ids(name: str, *, trained_on: bool) -> Remark:
 
 
 def against_baseline(
-    test: Evidence, winner: str, baseline: str | None, recipe: str, pretrained: bool = True
+    test: Evidence, winner: str, baseline: str | None, recipe: str, same_encoder: bool = True
 ) -> list[Remark]:
-    """`recipe` is the winner's. Only a probe's or a fine-tune's gain is pretraining's alone."""
+    """`recipe` is the winner's. Only a probe or a fine-tune of the baseline's encoder tests pretraining."""
     if baseline is None:
         return [Remark("caution", "No supervised baseline was trained, so there is nothing to compare with.")]
     if baseline == winner:
         text = f"The supervised {baseline} won on validation and is this model."
-        text = "Pretraining did not help. " * pretrained + text
+        text = "Pretraining did not help. " * same_encoder + text
         return [Remark("plain", text)]
     if (lead := test.figures.get("macro_auroc_over_baseline")) is None:
         return []
     detail = f"{spelt(lead, '+')} macro AUROC against the supervised {baseline}."
-    means = _MEANS.get(recipe, "pretraining")
+    means = _MEANS.get(recipe, "pretraining" if same_encoder else "pretraining another encoder")
     if lead.low > 0:
         return [Remark("good", f"{means.capitalize()} helped: {detail}")]
     if lead.high < 0:

@@ -2,7 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from monai_siaug.report import verdict
+from monai_siaug.params import Training
+from monai_siaug.report import stage, verdict
 from monai_siaug.stats.intervals import Interval
 
 
@@ -33,6 +34,23 @@ def test_a_gain_is_claimed_only_when_its_interval_clears_zero(lead, words):
     test = SimpleNamespace(figures={"macro_auroc_over_baseline": Interval(*lead)})
     [remark] = verdict.against_baseline(test, "finetune-simsiam", "baseline-imagenet", "finetune")
     assert words in remark.text
+
+
+@pytest.mark.parametrize(
+    ("winner", "baseline", "opening"),
+    [
+        ("finetune-simsiam", "baseline-imagenet", "Pretraining helped"),
+        ("finetune-simsiam", "baseline-imagenet-resnet50", "Pretraining another encoder helped"),
+        ("baseline-imagenet", "baseline-imagenet", "Pretraining did not help"),
+        ("baseline-imagenet-resnet50", "baseline-imagenet-resnet50", "The supervised baseline"),
+    ],
+)
+def test_pretraining_is_judged_only_against_the_same_encoder(winner, baseline, opening):
+    encoders = ["resnet18", {"name": "resnet50", "candidates": ["baseline"]}]
+    alike = stage.tests_pretraining(Training.checked({"model": {"encoder": encoders}}), winner, baseline)
+    test = SimpleNamespace(figures={"macro_auroc_over_baseline": Interval(0.03, 0.01, 0.05)})
+    [remark] = verdict.against_baseline(test, winner, baseline, winner.partition("-")[0], alike)
+    assert remark.text.startswith(opening)
 
 
 def test_a_distilled_winners_gain_is_not_credited_to_pretraining():
