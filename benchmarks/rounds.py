@@ -1,4 +1,4 @@
-"""With the cpu preset's frozen candidate alone, on the NIH sample: weak labels, and a round of labelling.
+"""With the cpu preset's frozen ConvNeXt alone, on the NIH sample: weak labels, and a round of labelling.
 
 weak: a simulation. A tenth of the training labels is kept, and all are also given as weak labels, with a
 tenth of each finding's positives dropped and as many added.
@@ -73,7 +73,7 @@ def main() -> None:
         init_with_nih(args.folder, "cpu")
     os.chdir(args.folder)
     frozen = [each.encoder.model_dump() for each in load_params().candidates() if each.recipe == "frozen"]
-    change_params(Path(), model={"encoder": frozen})
+    change_params(Path(), model={"encoder": frozen[:1]})
     parts[args.part]()
 
 
