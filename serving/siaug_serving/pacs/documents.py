@@ -92,7 +92,7 @@ def captures(order: Order) -> dict[str, bytes]:
         instance = derived_uid(image.image, image.model, image.probabilities, CAPTURE_SERIES)
         series = derived_uid(order.study_uid, CAPTURE_SERIES)
         capture = highdicom.sc.SCImage(
-            pixels, "RGB", 8, "PATIENT", "1", series, CAPTURE_SERIES, instance, number, MANUFACTURER,
+            pixels, "RGB", "PATIENT", "1", series, CAPTURE_SERIES, instance, number, MANUFACTURER,
             patient_orientation=("L", "F"), series_description="AI heat maps (research only)",
         )  # fmt: skip
         capture.update(dataset_of(ImageComments=NOTICE, BurnedInAnnotation="NO", BodyPartExamined="CHEST"))
