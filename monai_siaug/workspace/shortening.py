@@ -20,7 +20,7 @@ def fit(params: Params, work: Workload, rates: Rates, minutes: float) -> dict[st
     if fits(params):
         return {}
     tuned = _encoders_of(params, "finetune")
-    # A baseline is much like its encoder's fine-tune, so it stays only where it is the sole kind.
+    # A baseline is much like its encoder's fine-tune, so it goes first if another encoder has one.
     if _lone_baselines(params):
         params = _without_baselines(params, tuned)
     while weakest := _undertrained(params, cut := _shortened(params, work, fits), work):
@@ -53,11 +53,10 @@ def _without_baselines(params: Params, choices: list[EncoderChoice]) -> Params:
 
 def _undertrained(whole: Params, cut: Params, work: Workload) -> EncoderChoice | None:
     """The lone baseline, cut too far, that needs most epochs. The last encoder that trains is spared."""
-    trained = {each.encoder.model_dump_json() for each in whole.teachers()}
     starved = [
         before
         for before, after in zip(whole.model.encoder, cut.model.encoder, strict=True)
-        if len(trained) > 1
+        if any(each.encoder != before for each in whole.teachers())
         and before in _lone_baselines(whole)
         and (epochs := epochs_of(cut, after, work)) < LEAST_SHARE_OF_EPOCHS * epochs_of(whole, before, work)
         and epochs * training_images(whole, work) < LEAST_IMAGES_SEEN
